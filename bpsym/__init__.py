@@ -1,0 +1,1 @@
+"""bpsym derives backpropagation step by step, and checks every line."""

@@ -1,0 +1,1 @@
+"""Indexed SymPy expressions: their nodes, index binding, ranges and the table of functions."""

@@ -1,0 +1,54 @@
+"""Between the form that is shown, which keeps its order, and the form that SymPy computes with."""
+
+from functools import lru_cache
+
+from sympy import Add, Expr, Mul
+from sympy.core.parameters import distribute
+
+from .nodes import Factors, Terms, rebuild
+
+
+def keeping_brackets() -> "distribute":
+    """A context in which SymPy leaves `-(y - a)` as it is. Values never depend on it, only forms."""
+    return distribute(False)
+
+
+def plain(expr: Expr) -> Expr:
+    """An index-form expression with `Terms` and `Factors` handed to SymPy, which sorts, collects and cancels."""
+    args = [plain(arg) for arg in expr.args]
+    if isinstance(expr, Terms | Factors):
+        return Add(*args) if isinstance(expr, Terms) else Mul(*args)
+    return rebuild(expr, args)
+
+
+def product(*factors: Expr) -> Expr:
+    """An ordered product, without factors of 1."""
+    factors = tuple(factor for factor in factors if factor != 1)
+    return Factors(*factors) if len(factors) > 1 else Mul(*factors)
+
+
+def series(*terms: Expr) -> Expr:
+    """An ordered sum, without terms of 0."""
+    terms = tuple(term for term in terms if term != 0)
+    return Terms(*terms) if len(terms) > 1 else Add(*terms)
+
+
+def factors_of(expr: Expr) -> list[Expr]:
+    """The factors of a product of either form, inner products opened."""
+    if isinstance(expr, Factors | Mul):
+        return [factor for arg in expr.args for factor in factors_of(arg)]
+    return [expr]
+
+
+def terms_of(expr: Expr) -> tuple[Expr, ...]:
+    return expr.args if isinstance(expr, Terms | Add) else (expr,)
+
+
+def is_subtracted(term: Expr) -> bool:
+    """Whether a term is written with a minus sign."""
+    return sum(bool(factor.is_Number and factor < 0) for factor in factors_of(term)) % 2 == 1
+
+
+@lru_cache(maxsize=1 << 16)
+def node_count(expr: Expr) -> int:
+    return 1 + sum(map(node_count, expr.args))

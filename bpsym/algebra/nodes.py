@@ -1,0 +1,184 @@
+"""The SymPy nodes of index form. With numbers, `pi`, `Add`, `Mul`, `Pow` and `Call` they are all that a formula holds.
+
+Positions count from 1. An entry read outside its axis is 0, unless a recurrence's start line defines it.
+A product is 0 wherever a `Holds` factor or such an entry is 0, even if another factor is not finite there.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sympy import Basic, Expr, Symbol, expand, sympify
+from sympy.core.symbol import Str
+
+GRADIENT_MARK = "∂"  # no name of the user's can hold it
+
+
+class Size(Symbol):
+    """The length of an axis, by name. A long axis declared as a number is named by its digits: a check may shrink it."""
+
+    def __new__(cls, name: str, **_: Any) -> "Size":
+        return super().__new__(cls, name, integer=True, positive=True)
+
+
+class Index(Symbol):
+    """A position that runs from 1 to `size`."""
+
+    __slots__ = ("size",)
+    size: Expr
+
+    def __new__(cls, name: str, size: Expr | int) -> "Index":
+        index = Symbol.__xnew__(cls, name, integer=True)
+        index.size = sympify(size, strict=True)
+        return index
+
+    def _hashable_content(self) -> tuple[Any, ...]:
+        return (self.name, self.size)
+
+    def __getnewargs_ex__(self) -> tuple[tuple[str, Expr], dict[str, Any]]:
+        return (self.name, self.size), {}
+
+
+class Node(Expr):
+    """A node that SymPy carries along and never looks into."""
+
+    is_commutative = True
+    is_number = False
+
+    def __new__(cls, *args: Any) -> Any:
+        return Expr.__new__(cls, *(Str(arg) if isinstance(arg, str) else sympify(arg, strict=True) for arg in args))
+
+
+class Entry(Node):
+    """`Entry(name, *subscripts)`: one element of a quantity. A subscript is affine in indices, or a `Label`."""
+
+    def __new__(cls, name: str | Str, *subscripts: Expr | int) -> Any:
+        return super().__new__(cls, name, *map(position, subscripts))
+
+    @property
+    def name(self) -> str:
+        return self.args[0].name
+
+    @property
+    def subscripts(self) -> tuple[Expr, ...]:
+        return self.args[1:]
+
+    @property
+    def is_gradient(self) -> bool:
+        """Whether this is an element of a named gradient, which is shown as δ or with a bar."""
+        return self.name.startswith(GRADIENT_MARK)
+
+    @property
+    def gradient(self) -> "Entry":
+        """The same element of this quantity's named gradient."""
+        return Entry(GRADIENT_MARK + self.name, *self.subscripts)
+
+    @property
+    def primal(self) -> "Entry":
+        """The element that this named gradient belongs to."""
+        return Entry(self.name.removeprefix(GRADIENT_MARK), *self.subscripts)
+
+    def _sympystr(self, printer: Any) -> str:
+        subscripts = ",".join(printer.doprint(subscript) for subscript in self.subscripts)
+        return f"{self.name}[{subscripts}]" if subscripts else self.name
+
+
+class Label(Node):
+    """`Label(entry, classes)`: the position, from 1 to `size`, that an entry of a label array stands for."""
+
+    entry = property(lambda self: self.args[0])
+    size = property(lambda self: self.args[1])
+
+
+class Reduction(Node):
+    """`Reduction(body, *indices)` binds each index over its whole range. `Holds` factors narrow the range."""
+
+    body = property(lambda self: self.args[0])
+    indices = property(lambda self: self.args[1:])
+
+
+class Total(Reduction):
+    """A sum."""
+
+
+class Maximum(Reduction):
+    """The largest value."""
+
+
+class Holds(Node):
+    """`Holds(relation, left, right)`: 1 where the comparison, of values or of positions, is true, else 0."""
+
+    OPPOSITE = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+
+    relation = property(lambda self: self.args[0].name)
+    left = property(lambda self: self.args[1])
+    right = property(lambda self: self.args[2])
+
+    @property
+    def opposite(self) -> "Holds":
+        return Holds(self.OPPOSITE[self.relation], self.left, self.right)
+
+    @property
+    def on_positions(self) -> bool:
+        return is_position(self.left) and is_position(self.right)
+
+    def _eval_power(self, exponent: Expr) -> Expr | None:
+        return self if exponent.is_positive else None
+
+
+class Gradient(Node):
+    """`Gradient(entry)`: the derivative of the cost by an entry, along every path. Shown as a fraction."""
+
+    entry = property(lambda self: self.args[0])
+
+
+class Partial(Node):
+    """`Partial(of, entry)`: a local derivative, with every other entry held fixed.
+
+    Where `of` is an entry of a defined quantity, it stands for the right side of its equation.
+    """
+
+    of = property(lambda self: self.args[0])
+    entry = property(lambda self: self.args[1])
+
+
+class Factors(Node):
+    """A product that keeps its order and never cancels, for the page. A divisor is a negative power."""
+
+
+class Terms(Node):
+    """A sum that keeps its order, for the page. A subtracted term is a `Factors` with a negative number in it."""
+
+
+def position(subscript: Expr | int) -> Expr:
+    """A subscript or a size in its one normal form, multiplied out."""
+    subscript = sympify(subscript, strict=True)
+    return subscript if subscript.is_Atom or isinstance(subscript, Node) else expand(subscript)
+
+
+def is_position(expr: Expr) -> bool:
+    """Whether `expr` is made of indices, sizes, labels and numbers alone."""
+    return isinstance(expr, Label) or not isinstance(expr, Entry) and all(map(is_position, expr.args))
+
+
+def walk(expr: Basic) -> Iterator[Basic]:
+    """Every node of `expr`, parents first, in a fixed order."""
+    pending = [expr]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending.extend(reversed(node.args))
+
+
+def entries(expr: Expr) -> list[Entry]:
+    """The distinct entries that `expr` reads, labels included, in a fixed order."""
+    return list(dict.fromkeys(node for node in walk(expr) if isinstance(node, Entry)))
+
+
+def names(expr: Expr) -> list[str]:
+    """The distinct quantities that `expr` reads, in a fixed order."""
+    return list(dict.fromkeys(entry.name for entry in entries(expr)))
+
+
+def rebuild(expr: Expr, args: list[Expr]) -> Expr:
+    """`expr` with new arguments; the same object if none changed."""
+    return expr if all(new is old for new, old in zip(args, expr.args, strict=True)) else expr.func(*args)

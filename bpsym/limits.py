@@ -1,0 +1,9 @@
+"""How large an input may be. `docs/limits.md` states each of these."""
+
+FILE_BYTES = 5_000_000  # a model, a document, or values as JSON or TOML
+EQUATIONS = 2_000
+EQUATION_PARTS = 2_000  # names, numbers and operations in one equation, with the user's functions written out
+NESTING = 40  # brackets and operations inside each other
+AXES = 8  # of one quantity, and free at any point of an equation
+NUMBER_DIGITS = 400  # of a constant in an equation, above or below the fraction bar
+ARRAY_ELEMENTS = 100_000_000  # of all the arrays of one evaluation together

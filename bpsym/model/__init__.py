@@ -1,0 +1,1 @@
+"""From a file or Python arguments to a validated `Model`."""
