@@ -1,0 +1,143 @@
+"""What a reader may choose about a document. Each option is declared once, for the command line and Python alike."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import Field, dataclass, field, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .errors import InputError, suggest
+
+ENDINGS = {
+    ".md": "markdown",
+    ".tex": "latex",
+    ".html": "html",
+    ".htm": "html",
+    ".pdf": "pdf",
+    ".docx": "docx",
+    ".json": "json",
+    ".txt": "text",
+}
+SECTIONS = ("primer", "network", "cost", "backpropagation", "summary", "example", "check", "glossary")
+
+
+def _option(default: Any, kind: Any, help: str, metavar: str | None = None) -> Any:
+    """`kind` is a tuple of choices, a range of whole numbers, or one of `bool`, `str`, `list` (of names) and `Path`."""
+    return field(default=default, metadata={"kind": kind, "help": help, "metavar": metavar})
+
+
+@dataclass(frozen=True)
+class Options:
+    format: str = _option(
+        "markdown",
+        ("markdown", "github", "latex", "html", "pdf", "docx", "json", "text"),
+        "Default: by the output file's ending; text on a terminal; else markdown.",
+    )
+    lang: str = _option("en", str, "The language: en (default) or zh.", "CODE")
+    notation: str = _option(
+        "article", str, "Letters and layout: article (default), deeplearning.ai, nielsen, bishop or row-major.", "NAME"
+    )
+    form: str = _option("both", ("both", "index", "matrix"), "Formulas with indices, with matrices, or both.")
+    detail: str = _option("steps", ("steps", "brief", "results"), "Every step, the main ones, or the results alone.")
+    parameters: tuple[str, ...] = _option((), list, "Differentiate by these only.", "NAME,...")
+    sections: tuple[str, ...] = _option(
+        (), list, f"Only these: {', '.join(SECTIONS)}, or a parameter's name for its part.", "NAME,..."
+    )
+    formula: str | None = _option(None, str, "Only the gradient by NAME, or forward:NAME, or update:NAME.", "NAME")
+    figure: str | None = _option(None, ("network", "example"), "Only this figure.")
+    primer: bool = _option(False, bool, "Open with gradient descent and the chain rule.")
+    glossary: bool = _option(False, bool, "Close with an English-Chinese glossary.")
+    sheet: str | None = _option(None, ("exercise", "key"), "An exercise sheet with the steps blanked, or its key.")
+    values: Path | Mapping[str, Any] | None = _option(None, Path, "The example's numbers: JSON, TOML or .npz.", "FILE")
+    seed: int | None = _option(None, range(2**32), "Draw friendly numbers for the example.", "N")
+    precision: int = _option(6, range(1, 13), "Significant digits in the example (default 6).", "N")
+    templates: Path | None = _option(None, Path, "Templates that override ours by name.", "FOLDER")
+    fragment: bool = _option(False, bool, "No title and no preamble: a part of another document.")
+    heading_level: int = _option(1, range(1, 7), "The level of the topmost heading (default 1).", "N")
+    prefix: str = _option("", str, "Starts every label and figure name, to keep two derivations apart.", "WORD")
+    first_number: int = _option(1, range(1, 10**6), "The number of the first equation (default 1).", "N")
+    width: int | None = _option(None, range(16, 1000), "Break formulas at this width: em, or columns of text.", "N")
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            if (value := getattr(self, option.name)) is not option.default:
+                object.__setattr__(self, option.name, _validated(option, value))
+        if not re.fullmatch(r"[A-Za-z0-9-]*", self.prefix):
+            raise InputError(f"the prefix `{self.prefix}` cannot start a label", "Use A-Z, a-z, 0-9 and hyphens.")
+        for group in (("sections", "formula", "figure"), ("values", "seed")):
+            given = [f"--{name}" for name in group if getattr(self, name) not in (None, ())]
+            if len(given) > 1:
+                raise InputError(f"{given[0]} and {given[1]} exclude each other", "Give one of them.")
+
+    @classmethod
+    def of(cls, **keywords: Any) -> "Options":
+        """From Python keywords. None stands for the default."""
+        known = [option.name for option in fields(cls)]
+        for name in keywords:
+            if name not in known:
+                raise InputError(f"there is no option `{name}`", suggest(name, known))
+        return cls(**{name: value for name, value in keywords.items() if value is not None})
+
+    @classmethod
+    def parse(cls, words: Sequence[str], **defaults: Any) -> "Options":
+        """From command-line words, such as `["--lang", "zh"]`, which override `defaults`."""
+        command = click.Command("derive", params=[*command_line()], add_help_option=False)
+        try:
+            given = command.make_context("derive", list(words)).params
+        except click.UsageError as error:
+            raise InputError(error.format_message(), "`bpsym derive --help` lists the options.") from None
+        return cls.of(**defaults | {name: value for name, value in given.items() if value not in (None, ())})
+
+
+def command_line() -> list[click.Option]:
+    """The options for click, which only collects them: one that is not given is None, or an empty tuple."""
+    options = []
+    for option in fields(Options):
+        kind = option.metadata["kind"]
+        options.append(
+            click.Option(
+                [_flag(option)],
+                type=int if isinstance(kind, range) else None,
+                default=None,
+                is_flag=kind is bool,
+                multiple=kind is list,
+                help=option.metadata["help"],
+                metavar="|".join(kind) if isinstance(kind, tuple) else option.metadata["metavar"],
+            )
+        )
+    return options
+
+
+def _flag(option: Field[Any]) -> str:
+    return "--" + option.name.replace("_", "-")
+
+
+def _validated(option: Field[Any], value: Any) -> Any:
+    kind = option.metadata["kind"]
+    if isinstance(kind, tuple):
+        if value in kind:
+            return value
+        remedy = suggest(str(value), kind)
+    elif isinstance(kind, range):
+        if type(value) is int and value in kind:
+            return value
+        remedy = f"Give a whole number from {kind[0]} to {kind[-1]}."
+    elif kind is list:
+        listed = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        if all(isinstance(names, str) for names in listed):
+            return tuple(dict.fromkeys(re.findall(r"[^\s,，、]+", ",".join(listed))))
+        remedy = "Give names, separated by commas."
+    elif kind is Path:
+        if isinstance(value, str | PathLike):
+            return Path(value)
+        if option.name == "values" and isinstance(value, Mapping):
+            return value
+        remedy = "Give a path."
+    elif isinstance(value, kind):
+        return value
+    else:
+        remedy = "Give True or False." if kind is bool else "Give text."
+    raise InputError(f"{_flag(option)} cannot be `{value}`", remedy)

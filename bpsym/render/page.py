@@ -1,0 +1,92 @@
+"""The structure of a document. It holds only text and printed formulas; a template lays it out."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Span:
+    kind: str  # "text", "strong", "math", or "reference": an equation's number
+    text: str
+    label: str = ""  # of the equation that a reference points at
+
+
+Text = tuple[Span, ...]
+
+
+def words(text: str) -> Text:
+    return (Span("text", text),)
+
+
+def formula(printed: str) -> Text:
+    return (Span("math", printed),)
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: Text
+    level: int
+    label: str
+    kind: str = field(default="heading", init=False)
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: Text
+    kind: str = field(default="paragraph", init=False)
+
+
+@dataclass(frozen=True)
+class Chain:
+    """`sides[0] = sides[1] = ...`, and the same broken into rows, each a cell before and a cell from the `=` on."""
+
+    sides: tuple[str, ...]
+    rows: tuple[tuple[str, str], ...]
+    key: str = ""  # of the step that it shows
+    number: int | None = None
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Display:
+    """Chains below each other, aligned at their first `=`."""
+
+    chains: tuple[Chain, ...]
+    room: int = 0  # lines to leave free below, for a student's working
+    kind: str = field(default="display", init=False)
+
+
+@dataclass(frozen=True)
+class Table:
+    head: tuple[Text, ...]
+    rows: tuple[tuple[Text, ...], ...]
+    align: str  # "l" or "r" for each column
+    kind: str = field(default="table", init=False)
+
+
+@dataclass(frozen=True)
+class Picture:
+    source: str  # SVG, TikZ or an address, as the format needs
+    caption: Text
+    kind: str = field(default="picture", init=False)
+
+
+Block = Heading | Paragraph | Display | Table | Picture
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the check of the derivation found."""
+
+    steps: int
+    equalities: int
+    bound: float  # every relative error is below it
+
+
+@dataclass(frozen=True)
+class Page:
+    title: Text  # empty for a fragment or a single formula
+    level: int  # of the title
+    lang: str
+    blocks: tuple[Block, ...]
+    cited: tuple[str, ...]  # the labels that references point at
+    check: Verdict | None
