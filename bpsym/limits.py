@@ -7,3 +7,4 @@ NESTING = 40  # brackets and operations inside each other
 AXES = 8  # of one quantity, and free at any point of an equation
 NUMBER_DIGITS = 400  # of a constant in an equation, above or below the fraction bar
 ARRAY_ELEMENTS = 100_000_000  # of all the arrays of one evaluation together
+SYMBOL_LENGTH = 120  # characters of one entry of `[symbols]`

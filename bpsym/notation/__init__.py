@@ -1,0 +1,1 @@
+"""How names and formulas are written: presets, one printer, and its LaTeX and Unicode vocabularies."""

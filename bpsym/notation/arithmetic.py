@@ -1,0 +1,74 @@
+"""The order in which to show SymPy's own sums and products, which have none, and sizes that are numbers."""
+
+from collections.abc import Sequence
+
+from sympy import Add, Expr, Integer, Mul, Pow, S
+
+from ..algebra.forms import is_subtracted, node_count
+from ..algebra.matrices import SumAll
+from ..algebra.nodes import Index, Label, Reduction, Size, Total, is_position, walk
+from ..algebra.ranges import running
+from .numerals import decimal
+
+_DIVISOR = 1000  # the largest; a smaller factor is a power of ten
+
+
+def with_numbers(expr: Expr) -> Expr:
+    """Sizes that are named by their digits, as numbers."""
+    digits = {node: Integer(int(node.name)) for node in walk(expr) if isinstance(node, Size) and node.name.isdigit()}
+    return expr.xreplace(digits) if digits else expr
+
+
+def ordered_terms(expr: Add) -> list[Expr]:
+    """A position reads 2t+k-2: long strides and long axes first, the number last. No sum starts with a minus."""
+    terms = sorted(expr.args, key=_rank) if is_position(expr) else list(expr.args)
+    first = next((term for term in terms if not is_subtracted(term)), terms[0])
+    return [first, *(term for term in terms if term is not first)]
+
+
+def _rank(term: Expr) -> tuple[bool, bool, bool, bool, bool, int, str]:
+    indices: list[Index | Label] = running(term)
+    size = indices[0].size if indices else term
+    is_strided = bool(indices) and term not in (indices[0], -indices[0])
+    return (
+        term.is_Number,
+        not indices,
+        is_subtracted(term),
+        not is_strided,
+        size.is_Number,
+        -node_count(size),
+        str(term),
+    )
+
+
+def ordered_factors(expr: Mul) -> list[Expr]:
+    """The number, the plain factors, the divisors, and last the sums."""
+    number, factors = expr.as_coeff_mul()
+    above, below = (number, 1) if not number.is_Rational or decimal(number) else (Integer(number.p), number.q)
+    divisors = [factor for factor in factors if is_divisor(factor)]
+    sums = [factor for factor in factors if isinstance(factor, Reduction)]
+    plain = sorted((f for f in factors if f not in divisors + sums), key=lambda factor: isinstance(factor, Add))
+    return [*([above] if above != 1 else []), *plain, *([_divisor(below)] if below != 1 else []), *divisors, *sums]
+
+
+def with_divisors(factors: Sequence[Expr]) -> list[Expr]:
+    """1/q as a divisor: u/10 and (1/10) Σ. Any other decimal stays a factor: 0.1 u."""
+    shown: list[Expr] = []
+    for number, factor in enumerate(factors):
+        factor = with_numbers(factor) if isinstance(factor, Mul) and is_position(factor) else factor
+        is_reciprocal = factor.is_Rational and factor.q > 1 and (factor.p == 1 or factor.p == -1 and not shown)
+        before_sum = any(isinstance(later, Total | SumAll) for later in factors[number + 1 : number + 3])
+        is_last = number == len(factors) - 1 and shown not in ([], [-1])
+        if is_reciprocal and (not decimal(factor) or (is_last or before_sum) and factor.q <= _DIVISOR):
+            shown += [S.NegativeOne, _divisor(factor.q)] if factor < 0 else [_divisor(factor.q)]
+        else:
+            shown.append(factor)
+    return shown
+
+
+def _divisor(number: int) -> Expr:
+    return Pow(number, -1, evaluate=False)
+
+
+def is_divisor(factor: Expr) -> bool:
+    return isinstance(factor, Pow) and factor.exp.is_Number and factor.exp < 0

@@ -1,0 +1,84 @@
+"""The one printer of formulas. A vocabulary spells what it has typeset."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sympy import Expr
+
+from ..algebra.nodes import Holds
+from .boxes import RELATIONS, Joint, Line, joined
+from .breaking import broken, overhang
+from .names import Notation
+from .products import operand
+from .typesetter import Typesetter
+from .vocabulary import Vocabulary
+
+_LEFT_SHARE = 0.35  # of the width; a longer left side gets rows of its own
+_SHORT_SHARE = 0.2  # a link this short shares its row with a neighbour
+
+
+@dataclass(frozen=True)
+class Row:
+    left: str
+    right: str  # starts with its relation, or with an indent
+    link: int  # the last link on this row, counted from 0
+
+
+class Printer:
+    def __init__(self, notation: Notation, vocabulary: Vocabulary) -> None:
+        self.notation, self.vocabulary = notation, vocabulary
+        self._inline, self._display = Typesetter(notation), Typesetter(notation, cases=True)
+
+    def math(self, expr: Expr) -> str:
+        """An expression on one line."""
+        return self._write(self._inline.line(expr))
+
+    def condition(self, holds: Holds) -> str:
+        """A comparison as a statement, without the brackets that make it a number."""
+        return self._write(self._inline.condition(holds))
+
+    def name(self, name: str) -> str:
+        """A quantity or a named gradient, without subscripts."""
+        return self._write(self.notation.written(name).boxes())
+
+    def shape(self, sizes: Sequence[Expr]) -> str:
+        lines = [self._inline.line(size) for size in sizes]
+        return self._write(joined(map(operand, lines) if len(lines) > 1 else lines, Joint(r"\times")))
+
+    def width(self, expr: Expr) -> float:
+        return self.vocabulary.width(self._inline.line(expr))
+
+    def rows(self, sides: Sequence[Expr], width: float, relation: str | Sequence[str] = "=") -> list[Row]:
+        """A chain, aligned at its relations. A relation may carry a letter to stand above it, as in "=a"."""
+        measure = self.vocabulary.width
+        relations = [relation] * (len(sides) - 1) if isinstance(relation, str) else relation
+        signs = [Joint(RELATIONS[text[0]], text[1:]) for text in relations]
+        left, *lines = map(self._display.line, sides)
+        links = [(sign, *line) for sign, line in zip(signs, lines, strict=True)]
+        if measure(left) + sum(map(measure, links)) <= width:
+            return [self._row(left, sum(links, ()), len(links) - 1, measure(left))]
+
+        rows: list[tuple[Line, int, bool]] = []  # a line, its link, and whether it goes on from the row above
+        if measure(left) > _LEFT_SHARE * width:
+            rows, left = [(line, 0, n > 0) for n, line in enumerate(broken(left, width, self.vocabulary))], ()
+        room = width - measure(left)
+        for number, link in enumerate(links):
+            last = rows[-1][0] if number and not rows[-1][2] else ()
+            if last and measure(last + link) <= room and min(measure(last), measure(link)) <= _SHORT_SHARE * width:
+                rows[-1] = (last + link, number, False)
+                continue
+            pieces = broken(link, room, self.vocabulary)
+            if overhang(pieces, room, self.vocabulary):  # cases cannot break, but their brackets can
+                pieces = broken((link[0], *self._inline.line(sides[number + 1])), room, self.vocabulary)
+            rows += [(piece, number, n > 0) for n, piece in enumerate(pieces)]
+        return [
+            self._row(() if n else left, line, link, measure(left), goes_on)
+            for n, (line, link, goes_on) in enumerate(rows)
+        ]
+
+    def _row(self, left: Line, right: Line, link: int, margin: float, goes_on: bool = False) -> Row:
+        indent = self.vocabulary.indent if goes_on else ""
+        return Row(*self.vocabulary.aligned(self._write(left), indent + self._write(right), margin), link)
+
+    def _write(self, line: Line) -> str:
+        return self.vocabulary.write(line).strip()

@@ -1,0 +1,179 @@
+"""From an expression to boxes, in the order given and with the brackets that a reader needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sympy import Add, Expr, Mul, Pow, Rational, S, Symbol, ceiling, floor, pi
+
+from ..algebra import matrices
+from ..algebra.forms import factors_of, product
+from ..algebra.functions import Call
+from ..algebra.nodes import (
+    Entry,
+    Factors,
+    Gradient,
+    Holds,
+    Index,
+    Label,
+    Maximum,
+    Partial,
+    Size,
+    Terms,
+    Total,
+    is_position,
+)
+from . import bounds, marks
+from .arithmetic import is_divisor, ordered_factors, ordered_terms, with_divisors, with_numbers
+from .boxes import COMMA, GOVERNS, RELATIONS, Fenced, Grid, Joint, Line, Operator, Root, Scripts, bracketed, joined
+from .names import Notation
+from .numerals import Blank, Dots, Numeral, Numerals, decimal, grid, is_value, number_line
+from .products import Factor, between, kind_of, operand, product_line, sum_line
+from .symbols import read
+
+
+@dataclass(frozen=True)
+class Typesetter:
+    notation: Notation
+    cases: bool = False  # write `[c] a + [not c] b` as cases, which takes two rows
+
+    def line(self, expr: Expr) -> Line:
+        if isinstance(expr, Add | Mul | Pow | Size | floor | ceiling) and is_position(expr):
+            expr = with_numbers(expr)
+        match expr:
+            case Entry():
+                return self._entry(expr)
+            case Label():
+                return self.line(expr.entry)
+            case Index():
+                return self.notation.index(expr.name).boxes()
+            case Size():
+                return self.notation.size(expr.name).boxes()
+            case Symbol():
+                return (":",) if expr == matrices.ALL else (expr.name,)
+            case Terms() | Add():
+                return self._sum(ordered_terms(expr) if isinstance(expr, Add) else expr.args)
+            case Factors() | Mul():
+                return self._product(ordered_factors(expr) if isinstance(expr, Mul) else expr.args)
+            case Pow():
+                return self._product([expr]) if is_divisor(expr) else self._power(expr.base, expr.exp)
+            case Call():
+                return self._call(expr)
+            case Total():
+                return self._reduction(r"\sum", *bounds.signs(expr))
+            case Maximum():
+                return self._reduction(r"\max", [bounds.whole(index) for index in expr.indices], expr.body)
+            case Holds():
+                return (Fenced(self.condition(expr), "[", "]"),)
+            case Gradient():
+                return marks.derivative(self.line(self._cost), self.line(expr.entry))
+            case Partial():
+                return marks.derivative(self.line(expr.of), self.line(expr.entry), direct=expr.of == self._cost)
+            case floor() | ceiling():
+                above, below = map(self.line, expr.args[0].as_numer_denom())
+                return marks.rounded(above, below, up=isinstance(expr, ceiling))
+            case Numeral() | Dots() | Blank() | Rational():
+                return number_line(expr)
+            case Numerals():
+                return grid(expr, self.line)
+        return (r"\pi",) if expr is pi else self._matrix(expr)
+
+    def condition(self, holds: Holds) -> Line:
+        return (*self.line(holds.left), Joint(RELATIONS[holds.relation]), *self.line(holds.right))
+
+    @property
+    def _cost(self) -> Entry:
+        return Entry(self.notation.model.cost)
+
+    def _entry(self, entry: Entry) -> Line:
+        """Whole axes at the end go unwritten: h[t,:] is the vector h_t."""
+        subscripts = list(entry.subscripts)
+        while subscripts and subscripts[-1] == matrices.ALL:
+            subscripts.pop()
+        indices = marks.index_list(
+            [self.line(subscript) for subscript in subscripts], self.notation.has_time(entry.name)
+        )
+        return self.notation.written(entry.name).boxes(indices)
+
+    def _sum(self, terms: Sequence[Expr]) -> Line:
+        if self.cases and len(terms) == 2:
+            first, second = map(factors_of, terms)
+            for case in (factor for factor in first if isinstance(factor, Holds) and factor.opposite in second):
+                branches = ((first, case), (second, case.opposite))
+                values = [self.line(product(*(f for f in factors if f != holds))) for factors, holds in branches]
+                rows = zip(values, (self.condition(holds) for _, holds in branches), strict=True)
+                return (Grid("cases", tuple(((*value, ","), holds) for value, holds in rows)),)
+        return sum_line([self._operand(term) if number else self.line(term) for number, term in enumerate(terms)])
+
+    def _operand(self, expr: Expr) -> Line:
+        """A negative value keeps its sign, in brackets, so that a reader finds the number that was put in."""
+        return operand(self.line(expr)) if isinstance(expr, Numeral) else self.line(expr)
+
+    def _product(self, factors: Sequence[Expr]) -> Line:
+        parts = []
+        for factor in with_divisors(factors):
+            if is_divisor(factor):
+                line = self.line(factor.base) if factor.exp == -1 else self._power(factor.base, -factor.exp)
+            else:
+                line = self._operand(factor)
+            parts.append(Factor(line, kind_of(factor), is_divisor(factor), is_value(factor)))
+        return product_line(parts)
+
+    def _power(self, base: Expr, exponent: Expr) -> Line:
+        if exponent == S.Half:
+            return (Root(self.line(base)),)
+        is_ratio = isinstance(exponent, Rational) and not decimal(exponent)
+        power = (str(exponent),) if is_ratio else self.line(exponent)
+        if isinstance(base, Call) and base.builtin.name in ("sin", "cos", "tanh") and exponent.is_Integer:
+            name, argument = self._call(base)
+            return (Scripts((name,), sup=power), argument)
+        raised = marks.raised(self.line(base), power)
+        # Where a bare superscript marks a layer, a^2 may be a name.
+        if isinstance(base, Entry) and self.notation.is_taken(marks.raised(self._entry(Entry(base.name)), power)):
+            return (Scripts(bracketed(self.line(base)), sup=power),)
+        return raised
+
+    def _call(self, call: Call) -> Line:
+        arguments = joined(map(replace(self, cases=False).line, call.args), COMMA)
+        name = call.builtin.name
+        if name == "abs":
+            return (Fenced(arguments, r"\lvert", r"\rvert"),)
+        if name == "exp" and marks.fits_exponent(arguments) and not self.notation.has_letter("e"):
+            return (Scripts(("e",), sup=arguments),)
+        return (*read(self.notation.function(name)), Fenced(arguments))
+
+    def _reduction(self, symbol: str, signs: list[bounds.Sign], body: Expr) -> Line:
+        line: Line = ()
+        for sign in signs:
+            indices = joined(map(self.line, sign.indices), COMMA)
+            if sign.conditions:
+                line += (
+                    Operator(symbol, marks.such_that(indices, list(map(self.condition, sign.conditions)))),
+                    GOVERNS,
+                )
+            else:
+                lower = marks.extreme(r"\max", [self.line(limit) for limit in sign.lower])
+                upper = marks.extreme(r"\min", [self.line(limit) for limit in sign.upper])
+                line += (Operator(symbol, (*indices, Joint("="), *lower), upper), GOVERNS)
+        return line + operand(self.line(body))
+
+    def _matrix(self, expr: Expr) -> Line:
+        match expr:
+            case matrices.MatMul() | matrices.Dot():
+                line: Line = ()
+                for factor in expr.args:
+                    own = self._matrix_factor(factor)
+                    line += (between(line, own), *own) if line else own
+                return line
+            case matrices.Transposed():
+                return marks.transposed(self.line(expr.args[0]))
+            case matrices.Ones():
+                return (Scripts(read(r"\mathbf{1}"), self.line(expr.args[0])),)
+            case matrices.SquaredNorm():
+                return (Scripts((Fenced(self.line(expr.args[0]), r"\lVert", r"\rVert"),), sup=("2",)),)
+            case matrices.Softmax() | matrices.SumAll() | matrices.MeanAll():
+                return marks.applied(type(expr).__name__.removesuffix("All").lower(), self.line(expr.args[0]))
+        raise TypeError(f"cannot print a {type(expr).__name__}")
+
+    def _matrix_factor(self, factor: Expr) -> Line:
+        is_compound = isinstance(factor, Terms | Add | Factors | Mul | Total | Maximum) or is_divisor(factor)
+        return bracketed(self.line(factor)) if is_compound else self.line(factor)
