@@ -25,7 +25,7 @@ class Notation:
     def __init__(
         self, model: Model, preset: str = "article", error_terms: Collection[str] = frozenset(), rate: str = ""
     ) -> None:
-        self.model, self.preset = model, preset_named(preset)
+        self.model, self.preset, self.rate = model, preset_named(preset), rate
         self._spelling = Spelling(model, self.preset)
         self.symbols: dict[str, Written] = {}  # of quantities, their named gradients, the cost and the rate
         self.sizes: dict[str, Written] = {}

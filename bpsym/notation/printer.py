@@ -10,6 +10,7 @@ from .boxes import RELATIONS, Joint, Line, joined
 from .breaking import broken, overhang
 from .names import Notation
 from .products import operand
+from .symbols import read
 from .typesetter import Typesetter
 from .vocabulary import Vocabulary
 
@@ -40,6 +41,10 @@ class Printer:
     def name(self, name: str) -> str:
         """A quantity or a named gradient, without subscripts."""
         return self._write(self.notation.written(name).boxes())
+
+    def function(self, name: str) -> str:
+        """A built-in function, without its argument."""
+        return self._write(read(self.notation.function(name)))
 
     def shape(self, sizes: Sequence[Expr]) -> str:
         lines = [self._inline.line(size) for size in sizes]

@@ -1,0 +1,1 @@
+"""Figures of a model: one layout, drawn as SVG or as TikZ."""

@@ -1,0 +1,35 @@
+"""A model's figure, in each format."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...model.structure import Model
+from ...notation.names import Notation
+from ..templating import render
+from .flow import graph_scene
+from .graph import graph_of
+from .layered import layers_of
+from .network import EdgeNumbers, network_scene
+from .scene import Scene
+
+
+@dataclass(frozen=True)
+class Figure:
+    scene: Scene
+    kind: str  # "network" or "graph"
+    has_numbers: bool = False
+
+    def svg(self, folder: Path | None = None) -> str:
+        """It has no ids and no style sheet, so several may stand in one page. `folder` holds the user's templates."""
+        return render("figures/figure.svg.j2", folder, scene=self.scene)
+
+    def tikz(self, folder: Path | None = None) -> str:
+        """It needs only the package tikz, and shrinks to a narrower line."""
+        return render("figures/figure.tikz.j2", folder, scene=self.scene)
+
+
+def figure(model: Model, notation: Notation, numbers: EdgeNumbers | None = None) -> Figure:
+    """The network of units if the model, which must not be folded, is one; else the graph of its quantities."""
+    if layers := layers_of(model):
+        return Figure(network_scene(model, layers, notation, numbers), "network", numbers is not None)
+    return Figure(graph_scene(graph_of(model, notation)), "graph")

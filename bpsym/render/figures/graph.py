@@ -1,0 +1,155 @@
+"""The graph of a model's quantities: who reads whom, and along which edges a gradient flows back."""
+
+from collections import Counter
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+
+from sympy import Expr
+
+from ...algebra.equations import Loop
+from ...algebra.nodes import Entry, Index, position
+from ...model.structure import Model, Role
+from ...notation.boxes import COMMA, Line, joined
+from ...notation.names import Notation
+from ...notation.typesetter import Typesetter
+
+_RANKS = 14  # a deeper graph loses its middle
+_ABREAST = 8  # a rank with more nodes loses its middle
+_GROUP = 4  # names in one node
+_DOTS = (r"\cdots",)
+
+
+@dataclass(frozen=True)
+class Vertex:
+    line: Line
+    kind: str
+
+
+@dataclass
+class Graph:
+    vertices: dict[str, Vertex]
+    edges: dict[tuple[str, str], bool]  # whether a gradient flows back along it
+    delays: list[tuple[str, str]]  # (h at the step before, h): the one becomes the other as time goes on
+
+    def ranks(self) -> dict[str, int]:
+        """How far along each vertex stands. A source stands just before its first reader."""
+        sources: dict[str, list[str]] = {key: [] for key in self.vertices}
+        for start, end in self.edges:
+            sources[end].append(start)
+        ranks: dict[str, int] = {}
+        for key in TopologicalSorter(sources).static_order():
+            ranks[key] = 1 + max((ranks[source] for source in sources[key]), default=-1)
+        first_read: dict[str, int] = {}
+        for start, end in self.edges:
+            first_read[start] = min(first_read.get(start, ranks[end]), ranks[end])
+        return {key: first_read[key] - 1 if not sources[key] and key in first_read else ranks[key] for key in sources}
+
+    def merge(self, keys: list[str], vertex: Vertex) -> None:
+        """One vertex in place of several."""
+        into = dict.fromkeys(keys, keys[0])
+        self.vertices = {k: vertex if k in into else v for k, v in self.vertices.items() if into.get(k, k) == k}
+        edges: dict[tuple[str, str], bool] = {}
+        for (start, end), flows in self.edges.items():
+            if (edge := (into.get(start, start), into.get(end, end)))[0] != edge[1]:
+                edges[edge] = edges.get(edge, False) or flows
+        self.edges = edges
+        self.delays = [pair for pair in self.delays if into.keys().isdisjoint(pair)]
+
+
+def graph_of(model: Model, notation: Notation) -> Graph:
+    graph = _quantities(model, notation)
+    _abridge_depth(graph)
+    _group_parameters(graph)
+    ranks = graph.ranks()
+    for rank, count in Counter(ranks.values()).items():
+        if count > _ABREAST:
+            graph.merge([key for key in ranks if ranks[key] == rank][_ABREAST - 2 : -1], Vertex(_DOTS, "elided"))
+    return graph
+
+
+def _quantities(model: Model, notation: Notation) -> Graph:
+    """A recurrence is drawn for one step: what it reads from another time is a vertex of its own."""
+    loops = [block for block in model.blocks if isinstance(block, Loop)]
+    loop_of = {name: loop for loop in loops for name in loop.axes}
+    times = {(time := loop.time(loop.equations[0])).size: time for loop in loops}
+    typesetter = Typesetter(notation)
+    graph = Graph({}, {}, [])
+
+    def add(name: str, lag: Expr | int = 0) -> str:
+        shape = model.shape(name) if name in model.quantities else ()
+        role = model.quantities[name].role if name in model.quantities else Role.DEFINED
+        time = next((times[size] for size in shape if size in times and role is not Role.PARAMETER), None)
+        line = notation.written(name).boxes(() if time is None else typesetter.line(time - lag))
+        given = "parameter" if role is Role.PARAMETER else "defined" if name in model.definitions else "input"
+        key = f"{name} {lag}" if lag else name
+        graph.vertices.setdefault(key, Vertex(line, "state" if lag else "cost" if name == model.cost else given))
+        if lag and (key, name) not in graph.delays:
+            graph.delays.append((key, name))
+        return key
+
+    equations = [*model.equations, *([model.objective] if model.output else [])]
+    active, useful = _influenced(model), _influential(model)
+    for equation in sorted(equations, key=lambda equation: equation.is_start):
+        loop = loop_of.get(equation.name)
+        earlier = [key for key, name in graph.delays if name == equation.name and equation.is_start]
+        for entry in equation.reads:
+            if model.quantities[entry.name].role is not Role.UPSTREAM:
+                is_within = loop is not None and entry.name in loop.axes and not equation.is_start
+                lag = _lag(loop.time(equation), entry, loop) if loop and is_within else 0
+                edge = (add(entry.name, lag), earlier[0] if earlier else add(equation.name))
+                graph.edges[edge] = entry.name in active and equation.name in useful
+        add(equation.name)
+    return graph
+
+
+def _lag(time: Index, entry: Entry, loop: Loop) -> Expr:
+    return position(time - entry.subscripts[loop.axes[entry.name]])
+
+
+def _influenced(model: Model) -> set[str]:
+    """The names that depend on one that we differentiate by."""
+    return _reached(list(model.wrt), [(entry.name, eq.name) for eq in model.equations for entry in eq.reads])
+
+
+def _influential(model: Model) -> set[str]:
+    """The names that the cost depends on."""
+    equations = [*model.equations, model.objective]
+    return _reached([model.cost], [(eq.name, entry.name) for eq in equations for entry in eq.reads])
+
+
+def _reached(pending: list[str], edges: list[tuple[str, str]]) -> set[str]:
+    onward: dict[str, list[str]] = {}
+    for start, end in edges:
+        onward.setdefault(start, []).append(end)
+    reached = set(pending)
+    while pending:
+        new = set(onward.get(pending.pop(), ())) - reached
+        reached |= new
+        pending += new
+    return reached
+
+
+def _abridge_depth(graph: Graph) -> None:
+    ranks = graph.ranks()
+    last, kept = max(ranks.values()), _RANKS // 2 - 2
+    if last < _RANKS:
+        return
+    read = {end for _, end in graph.edges}
+    middle = {key for key in read if kept < ranks[key] <= last - kept}
+    needed = {start for start, end in graph.edges if end not in middle}
+    graph.merge([key for key in ranks if key in middle or key not in read | needed], Vertex(_DOTS, "elided"))
+
+
+def _group_parameters(graph: Graph) -> None:
+    """Parameters that have the same readers share a vertex."""
+    uses: dict[str, list[tuple[str, bool]]] = {}
+    for (start, end), flows in graph.edges.items():
+        if graph.vertices[start].kind == "parameter":
+            uses.setdefault(start, []).append((end, flows))
+    groups: dict[tuple[tuple[str, bool], ...], list[str]] = {}
+    for key, readers in uses.items():
+        groups.setdefault(tuple(readers), []).append(key)
+    for keys in (keys for keys in groups.values() if len(keys) > 1):
+        lines = [graph.vertices[key].line for key in keys]
+        lines = lines if len(lines) <= _GROUP + 1 else [*lines[:2], _DOTS, lines[-1]]
+        graph.merge(keys, Vertex(joined(lines, COMMA), "parameter"))

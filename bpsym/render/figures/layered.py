@@ -1,0 +1,83 @@
+"""Recognises a plain layered network from its equations, whatever its names."""
+
+from dataclasses import dataclass
+
+from sympy import Expr, S
+
+from ...algebra.equations import Equation
+from ...algebra.forms import factors_of, terms_of
+from ...algebra.nodes import Entry, Index, Total, names, walk
+from ...model.structure import Model, Role
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str  # of its activations
+    width: Expr
+    weights: str = ""  # those that lead into it
+    bias: str = ""
+    to_first: bool = True  # the weights' first index is the receiving unit
+
+
+def layers_of(model: Model) -> list[Layer] | None:
+    """The layers from the input on, if each feeds only the next and they hold every parameter."""
+    parameters = [quantity.name for quantity in model.given if quantity.role is Role.PARAMETER]
+    readers: dict[str, list[Equation]] = {name: [] for name in model.quantities}
+    for equation in model.equations:
+        for name in names(equation.written):
+            readers[name].append(equation)
+    for source in model.given if not model.time_sizes else ():
+        if source.role is Role.INPUT and (layers := _chain(model, source.name, readers)):
+            held = [name for layer in layers for name in (layer.weights, layer.bias) if name]
+            if sorted(held) == sorted(parameters):
+                return layers
+    return None
+
+
+def _chain(model: Model, name: str, readers: dict[str, list[Equation]]) -> list[Layer]:
+    layers: list[Layer] = []
+    is_plain = True  # nothing so far branches off
+    while found := next(filter(None, (_dense(model, equation, name) for equation in readers[name])), None):
+        if not is_plain or len(readers[name]) > 1 and layers:
+            return []
+        equation, summed, layer = found
+        layers = layers or [Layer(name, summed.size)]
+        name = equation.name
+        while activation := next((eq for eq in readers[name] if _is_activation(model, eq, name)), None):
+            is_plain &= len(readers[name]) == 1
+            name = activation.name
+        layers.append(Layer(name, layer.width, layer.weights, layer.bias, layer.to_first))
+    skips = [eq for eq in readers[layers[0].name] if model.shape(eq.name)] if layers else []
+    return layers if len(skips) <= 1 else []
+
+
+def _is_activation(model: Model, equation: Equation, name: str) -> bool:
+    is_alike = model.shape(equation.name) == model.shape(name)
+    return is_alike and names(equation.written) == [name] and equation.name != model.cost
+
+
+def _dense(model: Model, equation: Equation, source: str) -> tuple[Equation, Index, Layer] | None:
+    """Matches a function of Σ weights · source + bias."""
+    sums = list(dict.fromkeys(node for node in walk(equation.written) if isinstance(node, Total)))
+    if len(sums) != 1 or len(sums[0].indices) != 1:
+        return None
+    (summed,), factors = sums[0].indices, factors_of(sums[0].body)
+    if len(factors) != 2 or not all(isinstance(f, Entry) and summed in f.subscripts for f in factors):
+        return None
+    weights, read = sorted(factors, key=lambda factor: factor.name == source)
+    units = [subscript for subscript in weights.subscripts if subscript != summed]
+    added = {term for node in walk(equation.written) if sums[0] in terms_of(node) for term in terms_of(node)}
+    biases = [entry for entry in equation.reads if entry not in factors]
+    is_dense = (
+        read.name == source
+        and len(units) <= 1
+        and all(unit in equation.indices and unit not in read.subscripts for unit in units)
+        and all(subscript in (summed, *equation.indices) for subscript in read.subscripts)
+        and len(biases) <= 1
+        and all(bias in added and list(bias.subscripts) in ([], units) for bias in biases)
+        and all(model.quantities[entry.name].role is Role.PARAMETER for entry in (weights, *biases))
+    )
+    if not is_dense:
+        return None
+    width, bias = units[0].size if units else S.One, biases[0].name if biases else ""
+    return equation, summed, Layer(equation.name, width, weights.name, bias, weights.subscripts[-1] == summed)
