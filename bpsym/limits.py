@@ -8,3 +8,4 @@ AXES = 8  # of one quantity, and free at any point of an equation
 NUMBER_DIGITS = 400  # of a constant in an equation, above or below the fraction bar
 ARRAY_ELEMENTS = 100_000_000  # of all the arrays of one evaluation together
 SYMBOL_LENGTH = 120  # characters of one entry of `[symbols]`
+PROGRAM_SECONDS = 300  # of one run of TeX or pandoc

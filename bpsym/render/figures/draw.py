@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...model.structure import Model
 from ...notation.names import Notation
-from ..templating import render
+from ...templating import render
 from .flow import graph_scene
 from .graph import graph_of
 from .layered import layers_of

@@ -1,0 +1,216 @@
+"""One element of a formula as a student would work it: sums written out, and then the numbers put in."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+from sympy import Add, Expr, Float, Integer, Mul, Pow, Rel, S
+
+from ..algebra.equations import Equation
+from ..algebra.forms import factors_of, product, series
+from ..algebra.functions import Call, call
+from ..algebra.nodes import (
+    Entry,
+    Factors,
+    Gradient,
+    Holds,
+    Index,
+    Label,
+    Maximum,
+    Reduction,
+    Size,
+    Terms,
+    Total,
+    names,
+    walk,
+)
+from ..engine.steps import Derivation
+from ..notation.numerals import ELLIPSIS, Numeral
+from ..numeric.evaluation import Evaluation
+from .rounding import RELIABLE_DIGITS, rounded
+
+LONGEST_SUMS = (6, 3)  # terms written out, the second where the first would make too long a line
+LONGEST_LINE = 24  # numbers
+EFFORT = 20_000  # nodes visited for one line, in search of the terms that are not 0
+TYPED_DIGITS = 6  # a given value with no more digits is shown as it is, whatever the precision
+SLACK = 3  # units of the last digit, by which the arithmetic on the page may miss its result
+
+At = Mapping[Index, int]
+_PRIMITIVES = {"abs": abs, "max": max, "min": min, "sign": np.sign, "step": lambda u: (1 + np.sign(u)) / 2}
+
+
+class _TooLong(Exception):
+    pass
+
+
+class Arithmetic:
+    def __init__(self, derivation: Derivation, evaluation: Evaluation, precision: int) -> None:
+        self.model, self.sizes, self.precision = derivation.model, evaluation.sizes, precision
+        self.arrays = {name: np.asarray(array) for name, array in evaluation.values.items()}
+        for label in (quantity for quantity in self.model.given if quantity.classes is not None):
+            self.arrays[label.name] = self.arrays[label.name] + 1 - label.first
+        if self.model.learning_rate is not None:
+            self.arrays[derivation.rate.name] = np.asarray(self.model.learning_rate)
+        self._given = set(self.arrays)
+        equations = [*self.model.equations, *derivation.backward]
+        self.arrays |= evaluation.forward | evaluation.named_gradients
+        self._starts = [equation for equation in equations if equation.is_start]
+        for equation in equations:
+            if not equation.is_start and self.knows(equation.written, equation.left):
+                self.arrays[equation.name] = self._without_noise(equation)
+        self._longest = self._effort = 0
+
+    def knows(self, *exprs: Expr) -> bool:
+        """False where a quantity was too large for floating point."""
+        return all(name in self.arrays for expr in exprs for name in names(expr))
+
+    def _without_noise(self, equation: Equation) -> np.ndarray:
+        """Where terms cancel exactly, floating point leaves a trace that differs between machines. It becomes 0."""
+        array = self.arrays[equation.name]
+        if not any(isinstance(factor, Terms | Total) for factor in factors_of(equation.written)):
+            return array
+        scale = min((np.max(np.abs(self.arrays[entry.name])) for entry in equation.reads), default=0)
+        return np.where(np.abs(array) < 10.0**-RELIABLE_DIGITS * max(scale, np.max(np.abs(array))), 0.0, array)
+
+    def digits(self, name: str, value: float) -> int:
+        is_typed = name in self._given and rounded(value, TYPED_DIGITS)[1]
+        return max(self.precision, TYPED_DIGITS) if is_typed else self.precision
+
+    def chain(self, formula: Expr, at: At, result: float) -> list[tuple[Expr, bool]]:
+        """The formula, the numbers put in, and the result; each with whether it is exact."""
+        last, is_exact = rounded(result, self.precision)
+        if not self.knows(formula) or (written := self._written_out(formula, at)) is None:
+            return [(last, is_exact)]
+        # A subtraction can use up digits, so the numbers get as many as it takes to give the result.
+        for extra in range(RELIABLE_DIGITS - self.precision + 1):
+            exact: list[bool] = []
+            numbers = self._put_in(written, extra, exact)
+            if numbers.has(ELLIPSIS) or self._gives(numbers, result):
+                return [(written, True), (numbers, all(exact)), (last, is_exact and all(exact))]
+        return [(written, True), (last, is_exact)]
+
+    def _written_out(self, formula: Expr, at: At) -> Expr | None:
+        for self._longest in LONGEST_SUMS:
+            self._effort = 0
+            with suppress(_TooLong):
+                written = self._element(formula, at)
+                count = sum(isinstance(node, Entry) for node in walk(written))
+                if count <= LONGEST_LINE * (1 if self._longest == LONGEST_SUMS[0] else 2):
+                    return written
+        return None
+
+    def _element(self, expr: Expr, at: At) -> Expr:
+        """`expr` at whole-number subscripts, without the terms that are 0 there."""
+        self._effort += 1
+        if self._effort > EFFORT:
+            raise _TooLong
+        if isinstance(expr, Entry):
+            return self._entry(expr.name, [self._position(subscript, at) for subscript in expr.subscripts])
+        if isinstance(expr, Index | Label):
+            return self._position(expr, at)
+        if isinstance(expr, Holds) and expr.on_positions:
+            return (
+                S.One if Rel(self._position(expr.left, at), self._position(expr.right, at), expr.relation) else S.Zero
+            )
+        if isinstance(expr, Maximum):
+            terms = self._terms(expr, at)
+            return call("max", *terms) if terms[1:] else terms[0]
+        if isinstance(expr, Total):
+            return _ordered_sum(self._terms(expr, at))
+        return _in_order(expr, [self._element(arg, at) if isinstance(arg, Expr) else arg for arg in expr.args])
+
+    def _position(self, expr: Expr, at: At) -> Expr:
+        if isinstance(expr, Index):
+            return Integer(at[expr])
+        if isinstance(expr, Size):
+            return Integer(self.sizes[expr.name])
+        if isinstance(expr, Label):
+            return Integer(self.value(self._element(expr.entry, at)))
+        args = [self._position(arg, at) for arg in expr.args]
+        build = Add if isinstance(expr, Terms) else Mul if isinstance(expr, Factors) else expr.func
+        return build(*args) if args else expr
+
+    def _entry(self, name: str, subscripts: list[Expr]) -> Expr:
+        """Outside its axes an entry is 0, or what a recurrence's start line says."""
+        if all(1 <= position <= size for position, size in zip(subscripts, self.arrays[name].shape, strict=True)):
+            return Entry(name, *subscripts)
+        for start in (start for start in self._starts if start.name == name):
+            pairs = list(zip(start.left.subscripts, subscripts, strict=True))
+            at = {own: int(position) for own, position in pairs if isinstance(own, Index)}
+            if all(self._position(own, at) == position for own, position in pairs):
+                return self._element(start.written, at)
+        return S.Zero
+
+    def _terms(self, reduction: Reduction, at: At) -> list[Expr]:
+        shape = [int(self._position(index.size, at)) for index in reduction.indices]
+        places = range(math.prod(shape))
+
+        def terms(numbers: Iterable[int]) -> Iterator[Expr]:
+            for number in numbers:
+                positions = (int(position) + 1 for position in np.unravel_index(number, shape))
+                term = self._element(reduction.body, {**at, **dict(zip(reduction.indices, positions, strict=True))})
+                if term != 0 or isinstance(reduction, Maximum):
+                    yield term
+
+        first = list(islice(terms(places), self._longest + 1))
+        if len(first) <= self._longest:
+            return first
+        return [*first[: self._longest // 3], ELLIPSIS, next(terms(reversed(places)))]
+
+    def value(self, element: Expr) -> float:
+        """Of an entry with whole-number subscripts, or of the gradient by one."""
+        entry = element.entry.gradient if isinstance(element, Gradient) else element
+        return float(self.arrays[entry.name][tuple(int(position) - 1 for position in entry.subscripts)])
+
+    def _put_in(self, expr: Expr, extra: int, exact: list[bool]) -> Expr:
+        if isinstance(expr, Size):
+            return Numeral(str(self.sizes[expr.name]))
+        if isinstance(expr, Entry | Gradient):
+            value, name = self.value(expr), expr.name if isinstance(expr, Entry) else ""
+            numeral, is_exact = rounded(value, max(self.digits(name, value), self.precision + extra))
+            exact.append(is_exact)
+            return numeral
+        return _in_order(expr, [self._put_in(arg, extra, exact) if isinstance(arg, Expr) else arg for arg in expr.args])
+
+    def _gives(self, numbers: Expr, result: float) -> bool:
+        """Whether a pocket calculator would confirm the result."""
+        unit = 10.0 ** (math.floor(math.log10(abs(result) or 0.1)) + 1 - self.precision)
+        try:
+            return abs(_calculated(numbers) - result) <= min(SLACK, self.precision / 2) * unit
+        except (ArithmeticError, ValueError):
+            return False
+
+
+def _in_order(expr: Expr, args: list[Expr]) -> Expr:
+    """`expr` with new arguments, which SymPy may neither sort nor collect."""
+    if isinstance(expr, Terms | Add):
+        return _ordered_sum(args)
+    if isinstance(expr, Factors | Mul):
+        return S.Zero if S.Zero in args else product(*args)
+    return expr.func(*args) if args else expr
+
+
+def _ordered_sum(terms: list[Expr]) -> Expr:
+    return series(*(inner for term in terms for inner in (term.args if isinstance(term, Terms) else [term])))
+
+
+def _calculated(expr: Expr) -> float:
+    if isinstance(expr, Numeral):
+        return float(expr.text)
+    if isinstance(expr, Holds):
+        return float(bool(Rel(_calculated(expr.left), _calculated(expr.right), expr.relation)))
+    args = [_calculated(arg) for arg in expr.args]
+    if isinstance(expr, Call):
+        name, definition = expr.builtin.name, expr.builtin.definition
+        return (
+            _calculated(definition(Float(*args)))
+            if definition
+            else (_PRIMITIVES.get(name) or getattr(math, name))(*args)
+        )
+    if isinstance(expr, Terms | Add):
+        return math.fsum(args)
+    if isinstance(expr, Factors | Mul):
+        return math.prod(args)
+    return math.pow(*args) if isinstance(expr, Pow) else float(expr)

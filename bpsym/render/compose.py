@@ -1,0 +1,147 @@
+"""From a derivation to a page: which parts the reader asked for, and in which order."""
+
+from dataclasses import dataclass, replace
+
+from ..algebra.layers import split_layer
+from ..engine.steps import Derivation
+from ..errors import InputError, suggest
+from ..notation.names import Notation
+from ..notation.numerals import Numeral
+from ..notation.printer import Printer
+from ..numeric.evaluation import Evaluation
+from ..options import SECTIONS, Options
+from .formats import FORMATS
+from .language import Language
+from .page import Heading, Page, Paragraph, Table, Text, Verdict, words
+from .parts import backward, beginners, network
+from .parts.chains import in_form, pruned
+from .parts.example import Example
+from .pictures import Pictures
+from .writer import Line, Writer
+
+
+@dataclass(frozen=True)
+class Material:
+    """All that a page is made from."""
+
+    derivation: Derivation
+    folded: Derivation  # the same as it is shown
+    verdict: Verdict | None = None
+    evaluation: Evaluation | None = None
+
+
+def wanted_sections(options: Options) -> set[str]:
+    if options.formula or options.figure:
+        return {"example"} if options.figure == "example" else set()
+    extras = {name for name in ("primer", "glossary") if getattr(options, name)}
+    if options.sections:
+        return {*options.sections, *extras}
+    left_out = {"primer", "glossary"} - extras
+    left_out |= {"backpropagation"} if options.detail == "results" else set()
+    left_out |= {"check"} if options.sheet == "exercise" else set()
+    return set(SECTIONS) - left_out
+
+
+def compose(material: Material, options: Options, pictures: Pictures) -> Page:
+    writer = new_writer(material.folded, options)
+    if options.formula:
+        _formula(writer, material, options.formula)
+    elif options.figure:
+        if not (picture := pictures.draw(_unfolded(writer, material), material.derivation, material.evaluation)):
+            raise InputError(f"the format {options.format} holds no figure", "Choose markdown, latex or html.")
+        writer.blocks.append(picture)
+    else:
+        _sections(writer, material, pictures)
+    is_part = options.fragment or options.formula or options.figure
+    return finish(writer, () if is_part else _title(writer, material.derivation.model.title), material.verdict)
+
+
+def new_writer(derivation: Derivation, options: Options) -> Writer:
+    width = FORMATS[options.format].width_for(options)
+    return Writer(options, Language(options.lang, options.templates), _printer(derivation, options), width)
+
+
+def finish(writer: Writer, title: Text = (), verdict: Verdict | None = None) -> Page:
+    """The page, with its headings moved to the reader's level."""
+    level = writer.options.heading_level
+    top = min((block.level for block in writer.blocks if isinstance(block, Heading)), default=0)
+    shift = level + bool(title) - top
+    blocks = tuple(replace(b, level=min(b.level + shift, 6)) if isinstance(b, Heading) else b for b in writer.blocks)
+    texts = [block.text for block in blocks if isinstance(block, Paragraph)]
+    texts += [cell for block in blocks if isinstance(block, Table) for row in block.rows for cell in row]
+    cited = tuple(dict.fromkeys(span.label for text in texts for span in text if span.kind == "reference"))
+    return Page(title, level, writer.options.lang, blocks, cited, verdict)
+
+
+def _printer(derivation: Derivation, options: Options) -> Printer:
+    notation = Notation(derivation.model, options.notation, derivation.error_terms, derivation.rate.name)
+    return Printer(notation, FORMATS[options.format].vocabulary)
+
+
+def _unfolded(writer: Writer, material: Material) -> Writer:
+    if material.folded is material.derivation:
+        return writer
+    return replace(writer, printer=_printer(material.derivation, writer.options))
+
+
+def _title(writer: Writer, typed: str) -> Text:
+    # On one line, and with no control character, which a terminal would obey.
+    title = " ".join("".join(" " if letter < " " or "\x7f" <= letter < "\xa0" else letter for letter in typed).split())
+    suffix = writer.say(f"title.{writer.options.sheet}") if writer.options.sheet else ()
+    return (*(words(title) if title else writer.say("title.untitled")), *suffix)
+
+
+def _sections(writer: Writer, material: Material, pictures: Pictures) -> None:
+    shown, wanted = material.folded, wanted_sections(writer.options)
+    targets = [name for part in shown.sections for target in part.targets for name in _called(target)]
+    for name in writer.options.sections:
+        if name not in SECTIONS and name not in targets:
+            raise InputError(f"there is no section `{name}`", suggest(name, [*SECTIONS, *targets]))
+    if "primer" in wanted:
+        beginners.primer(writer, shown)
+    if "network" in wanted:
+        network.network(writer, shown, pictures.draw(_unfolded(writer, material), material.derivation))
+    if "cost" in wanted:
+        network.cost(writer, shown)
+    if "backpropagation" in wanted:
+        backward.backpropagation(writer, shown)
+    elif parts := [part for part in shown.sections if any(wanted.intersection(_called(t)) for t in part.targets)]:
+        if wanted.intersection(SECTIONS):
+            writer.heading(writer.say("heading.backpropagation"), 2)
+        for part in parts:
+            backward.section(writer, shown, part)
+    if "summary" in wanted:
+        backward.summary(writer, shown, derived="backpropagation" in wanted)
+    if "example" in wanted and material.evaluation:
+        unfolded = _unfolded(writer, material)
+        example = Example(unfolded, material.derivation, material.evaluation)
+        is_answered = writer.options.sheet != "exercise"
+        example.write(pictures.draw(unfolded, material.derivation, material.evaluation) if is_answered else None)
+    if "check" in wanted and material.verdict:
+        writer.heading(writer.say("heading.check"), 2)
+        bound = Numeral(f"{material.verdict.bound:.0e}")
+        writer.state(writer.say("check.passed", equalities=material.verdict.equalities, bound=bound))
+    if "glossary" in wanted:
+        beginners.glossary(writer, shown)
+
+
+def _called(name: str) -> list[str]:
+    """What an option may call a quantity: its name, or its stem, which means every layer."""
+    stem = split_layer(name)[0]
+    return [stem] if "@" in name else list(dict.fromkeys([name, stem]))
+
+
+def _formula(writer: Writer, material: Material, name: str) -> None:
+    """One result by itself, unnumbered. Unless the depth is open, each layer has formulas of its own."""
+    layered = material.derivation.model.network
+    shown = material.folded if layered and layered.any_depth else material.derivation
+    writer = replace(writer, printer=_printer(shown, writer.options))
+    formulas: dict[str, list[Line]] = {}
+    for kind, results in (("", shown.summary), ("forward:", shown.forward), ("update:", shown.updates)):
+        for step in in_form(results, writer.options.form):
+            line = Line.of(pruned(writer, step), "←" if kind == "update:" else "=")
+            for called in _called(step.quantity):
+                formulas.setdefault(kind + called, []).append(line)
+    if name not in formulas:
+        raise InputError(f"there is no formula `{name}`", suggest(name, formulas))
+    writer.display(formulas[name], numbered=False)

@@ -1,0 +1,134 @@
+"""A line of text, formulas and references in each markup language. Whatever the text holds, it stays text."""
+
+import re
+import unicodedata
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from markupsafe import Markup, escape
+
+from ..notation.text import columns
+from .page import Text
+
+# Only these may take a backslash in every Markdown dialect; the others become entities.
+_MARKDOWN = str.maketrans(
+    {sign: "\\" + sign for sign in "\\`*_#$|"}
+    | {sign: f"&#{ord(sign)};" for sign in "[]{}~^"}
+    | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+)
+_LATEX = str.maketrans(
+    {sign: "\\" + sign for sign in "#$%&_{}"}
+    | {
+        sign: rf"\text{name}{{}}"
+        for sign, name in zip(
+            "\\~^<>|`", ["backslash", "asciitilde", "asciicircum", "less", "greater", "bar", "asciigrave"], strict=True
+        )
+    }
+    | {
+        sign: rf"\ensuremath{{{command}}}"
+        for sign, command in zip(
+            "−≤≥≠≈∂∇∑√∞⊙′",
+            [
+                r"-",
+                r"\leq",
+                r"\geq",
+                r"\neq",
+                r"\approx",
+                r"\partial",
+                r"\nabla",
+                r"\sum",
+                r"\surd",
+                r"\infty",
+                r"\odot",
+                r"'",
+            ],
+            strict=True,
+        )
+    }
+)
+_GREEK = re.compile("[α-ξπρσ-ωΓΔΘΛΞΠΣΥΦΨΩ]")  # the letters that TeX has commands for
+_HARD_SPACE = "\u00a0"
+_WORD = re.compile("(?:[\u4e00-\u9fff]|[^ \u4e00-\u9fff]+|^ )[，。：；、]* *")
+
+
+def markdown(text: Text, dollars: str = "${}$") -> str:
+    line, previous = "", ""
+    for span in text:
+        match span.kind:
+            case "math":
+                piece = dollars.format(span.text)
+            case "reference":
+                piece = f"[({span.text})](#{span.label})"
+            case "strong":
+                piece = f"**{span.text.strip().translate(_MARKDOWN)}** "
+            case _:
+                piece = span.text.translate(_MARKDOWN)
+        # GitHub sees no formula that touches a word or Chinese punctuation.
+        neighbour = line[-1:] if span.kind == "math" else piece[:1] if previous == "math" else ""
+        line += " " * (neighbour.isalnum() or not neighbour.isascii()) + piece.removeprefix(" " * line.endswith(" "))
+        previous = span.kind
+    return line
+
+
+def github(text: Text) -> str:
+    return markdown(text, "$`{}`$")
+
+
+def latex(text: Text) -> str:
+    line = ""
+    for span in text:
+        match span.kind:
+            case "math":
+                line += f"${span.text}$"
+            case "reference":
+                line = re.sub(" $", "~", line) + rf"\eqref{{{span.label}}}"
+            case "strong":
+                line += rf"\textbf{{{_latex_text(span.text)}}}"
+            case _:
+                line += _latex_text(span.text)
+    return line
+
+
+def _latex_text(text: str) -> str:
+    def greek(letter: re.Match[str]) -> str:
+        name = unicodedata.name(letter[0]).split()[-1].replace("LAMDA", "LAMBDA")
+        return rf"\ensuremath{{\{name.title() if letter[0].isupper() else name.lower()}}}"
+
+    return re.sub(r"([-,'])(?=\1)", r"\1{}", _GREEK.sub(greek, text.translate(_LATEX)))  # -- would join into a dash
+
+
+def html(text: Text) -> Markup:
+    tags = {
+        "text": "{0.text}",
+        "strong": "<strong>{0.text}</strong>",
+        "reference": '<a href="#{0.label}">({0.text})</a>',
+    }
+    pieces = (mathml(span.text) if span.kind == "math" else Markup(tags[span.kind]).format(span) for span in text)
+    return escape("").join(pieces)
+
+
+def mathml(printed: str) -> Markup:
+    return Markup(_converter().convert_with_local_state(printed, displaystyle=False))
+
+
+@lru_cache
+def _converter() -> Any:
+    from math_core import LatexToMathML
+
+    return LatexToMathML(allow_unreliable_rendering=True)
+
+
+def plain(text: Text) -> str:
+    return "".join(f"({span.text})" if span.kind == "reference" else span.text for span in text)
+
+
+def wrapped(text: Text, width: int) -> str:
+    """Plain text in lines, which break between words or Chinese characters and never inside a formula."""
+    whole = plain(tuple(replace(s, text=s.text.replace(" ", _HARD_SPACE)) if s.kind == "math" else s for s in text))
+    lines = [""]
+    for word in _WORD.findall(whole):
+        if lines[-1] and columns(lines[-1] + word.rstrip()) > width:
+            lines.append("")
+        lines[-1] += word
+    return "\n".join(line.rstrip() for line in lines).replace(_HARD_SPACE, " ")

@@ -1,0 +1,1 @@
+"""The parts of a document. Each writes its headings, prose and formulas on a `Writer`."""

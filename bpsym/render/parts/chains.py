@@ -1,0 +1,59 @@
+"""Steps as displays, at the reader's level."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from sympy import Expr
+
+from ...algebra.layers import ANY_LAYER
+from ...algebra.nodes import Gradient
+from ...engine.steps import Result, Step
+from ...notation.numerals import BLANK
+from ..page import Text
+from ..writer import Line, Slot, Writer
+
+
+def in_form(results: Iterable[Result], form: str) -> list[Step]:
+    """The index form stands in where there is no matrix form."""
+    return [result.index if form == "index" else result.matrix or result.index for result in results]
+
+
+def pruned(writer: Writer, step: Step) -> Step:
+    """Without the links that print like the side before them, and for a brief page without the middle ones."""
+    printed = [writer.printer.math(side) for side in step.sides]
+    links = [link for link, before, own in zip(step.links, printed, printed[1:], strict=False) if own != before]
+    step = replace(step, links=tuple(links or step.links[-1:]))
+    if writer.options.detail == "steps":
+        return step
+    kept = [*step.links[:-1][: len(_naming(step)) + 1], step.links[-1]]
+    return replace(step, links=tuple(replace(link, reason=None) for link in kept))
+
+
+def blanked(step: Step) -> Line:
+    """The question that a step answers."""
+    sides = [step.left, *_naming(step), BLANK]
+    return Line(sides, ["="] * (len(sides) - 1), step.key)
+
+
+def _naming(step: Step) -> list[Expr]:
+    """The ∂E/∂z of δ = ∂E/∂z = ..., which only says what the left side means."""
+    return [link.expr for link in step.links[:-1][:1] if isinstance(link.expr, Gradient)]
+
+
+def layer_range(writer: Writer, layers: tuple[Expr, Expr]) -> dict[str, Slot]:
+    first, last = map(writer.printer.notation.layer, layers)
+    return {"layer": ANY_LAYER, "first": first, "last": last}
+
+
+def show(writer: Writer, lead: Text, steps: Sequence[Step], line: Callable[[Step], Line] = Line.of) -> None:
+    """Steps below each other. Those that stand for a run of layers get a sentence and a display of their own."""
+    for layers, group in groupby(steps, lambda step: step.layers):
+        run = list(group)
+        if layers:
+            descending = isinstance(run[0].left, Gradient) or run[0].left.is_gradient
+            writer.lead(lead, writer.say("network.layers", "back" * descending, **layer_range(writer, layers)))
+        else:
+            writer.lead(lead or writer.say("network.then"))
+        writer.display([line(pruned(writer, step)) for step in run])
+        lead = ()

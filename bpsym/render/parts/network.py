@@ -1,0 +1,120 @@
+"""What is given: the model's equations, its symbols, and the cost."""
+
+from collections.abc import Sequence
+
+from sympy import Integer
+
+from ...algebra.functions import Call
+from ...algebra.layers import LAST_LAYER, split_layer
+from ...algebra.nodes import Entry, Size, walk
+from ...engine.steps import Derivation, Reason, Result, Rule, Step
+from ...model.structure import Model, Quantity, Role
+from ..page import Picture, Table, Text, formula
+from ..prose import Prose
+from ..writer import Line, Writer
+from .chains import in_form, show
+
+_LAYERED = {"x": "input_layered", "y": "target", "lambda": "decay", "Theta": "weights", "b": "bias"}
+
+
+def network(writer: Writer, derivation: Derivation, picture: Picture | None) -> None:
+    model, prose = derivation.model, Prose(writer, derivation)
+    writer.heading(writer.say("heading.network", "layered" if model.network else "layer" if model.output else ""), 2)
+    results = [result for result in derivation.forward if result.index.quantity != model.cost]
+    if results:
+        _equations(writer, prose, _lead(writer, model, len(results)), results)
+    if derivation.assumptions:
+        writer.lead(writer.say("rule.assumed"))
+        writer.display([Line([step.left], [], step.key) for step in derivation.assumptions])
+    if picture:
+        writer.blocks.append(picture)
+    rows = tuple(_symbol(writer, derivation, quantity) for quantity in model.quantities.values())
+    writer.blocks.append(Table(writer.columns("symbol", "shape", "meaning"), rows, "lll"))
+    if sizes := stated_sizes(prose, model.sizes):
+        writer.state(writer.say("network.sizes", sizes=sizes))
+
+
+def cost(writer: Writer, derivation: Derivation) -> None:
+    model = derivation.model
+    writer.heading(writer.say("heading.cost"), 2)
+    name = writer.names([model.cost])
+    aim = writer.say("network.aim", cost=name, targets=writer.names(model.wrt))
+    if model.output is not None:
+        writer.state(writer.say("network.upstream", cost=name, upstream=writer.names([f"grad_{model.output}"])), aim)
+        return
+    results = [result for result in derivation.forward if result.index.quantity == model.cost]
+    _equations(writer, Prose(writer, derivation), writer.say("network.cost"), results, aim)
+
+
+def stated_sizes(prose: Prose, sizes: dict[str, int]) -> Text:
+    shown = prose.writer.printer.notation.sizes
+    stated = [prose.equation(Size(name), Integer(sizes[name])) for name in shown if name in sizes]
+    return prose.writer.language.listed(stated)
+
+
+def _lead(writer: Writer, model: Model, equations: int) -> Text:
+    if model.network is None:
+        return writer.say("network.forward", "time" if model.time_sizes else "one" if equations == 1 else "")
+    widths, layer = model.network.widths, writer.printer.notation.layer
+    if any("@" in name for name in model.quantities):
+        last = LAST_LAYER if model.network.any_depth else layer(Integer(len(widths)))
+        return writer.say("network.forward_deep", first=layer(Integer(1)), last=last)
+    listed = writer.language.listed([writer.math(width) for width in widths])
+    return writer.say("network.forward_layered", count=len(widths), widths=listed)
+
+
+def _equations(writer: Writer, prose: Prose, lead: Text, results: Sequence[Result], closing: Text = ()) -> None:
+    """The equations in the reader's forms. A citation of either form finds whichever is shown."""
+    form = writer.options.form
+    steps = in_form(results, "matrix" if form == "matrix" else "index")
+    show(writer, lead, steps)
+    for result, step in zip(results, steps, strict=True):
+        writer.references.setdefault(result.index.key, writer.references[step.key])
+    notes = [*_notes(writer, prose, steps), *prose.remarks(steps)]
+    matrices = [r.matrix for r in results if r.matrix and _printed(writer, r.matrix) != _printed(writer, r.index)]
+    if form == "both" and matrices:
+        writer.state(*notes)
+        show(writer, writer.say("network.matrices"), matrices)
+        notes = prose.remarks(matrices)
+    writer.state(*notes, closing)
+
+
+def _printed(writer: Writer, step: Step) -> list[str]:
+    return [writer.printer.math(side) for side in step.sides]
+
+
+def _notes(writer: Writer, prose: Prose, steps: Sequence[Step]) -> list[Text]:
+    """What the equations leave unsaid: functions' names, names of ours, and padding."""
+    nodes = [node for step in steps for node in walk(step.result)]
+    calls = {node.builtin.name: node for node in nodes if isinstance(node, Call)}
+    named = [
+        writer.say("network.function", symbol=prose.symbol(call), name=prose.function(call))
+        for call in calls.values()
+        if prose.function(call) != prose.symbol(call) and writer.is_new(call.builtin)
+    ]
+    notes = [writer.say("network.functions", functions=writer.language.listed(named))] if named else []
+    if ours := [step.quantity for step in steps if step.reason.rule is Rule.INTRODUCED]:
+        notes.append(writer.say("rule.introduced", "many" if ours[1:] else "", entry=writer.names(ours)))
+    padded = [node for node in nodes if isinstance(node, Entry) and node.name in prose.derivation.model.padded]
+    return [*notes, *prose.unsaid([Reason(Rule.PADDING, (entry,)) for entry in padded])]
+
+
+def _symbol(writer: Writer, derivation: Derivation, quantity: Quantity) -> tuple[Text, ...]:
+    """A row of the table of symbols."""
+    model, name = derivation.model, quantity.name
+    defining = [result.index for result in derivation.forward if result.index.quantity == name]
+    if name == model.cost:
+        meaning = "cost"
+    elif name == model.output:
+        meaning = "output"
+    elif quantity.is_given:
+        meaning = (model.network and _LAYERED.get(split_layer(name)[0])) or quantity.role.value
+    elif name in derivation.error_terms:
+        meaning = "preactivation"
+    elif any(isinstance(step.result, Call) and step.result.builtin.activation for step in defining):
+        meaning = "activation"
+    else:
+        meaning = Role.DEFINED.value
+    cites = writer.cite([step.key for step in defining])
+    shape = formula(writer.printer.shape(quantity.shape)) if quantity.shape else writer.say("network.scalar")
+    return writer.names([name]), shape, writer.say(f"meaning.{meaning}", cites=cites, classes=quantity.classes or ())

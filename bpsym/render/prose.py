@@ -1,0 +1,150 @@
+"""Reasons as sentences: what opens a step, what each link does, and what a reader may not know yet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sympy import Expr, S
+
+from ..algebra.functions import Call, is_call
+from ..algebra.indices import free_indices
+from ..algebra.matrices import Ones
+from ..algebra.nodes import Entry, Gradient, Holds, Index, walk
+from ..engine.steps import Derivation, Reason, Rule, Step
+from ..model.structure import Role
+from .language import joined
+from .page import Text, formula, words
+from .writer import Slot, Writer
+
+LEADING = (Rule.USE_SLOPE, Rule.USE_LOCAL)  # remarks that stand before their step; the others follow it
+
+
+@dataclass
+class Prose:
+    writer: Writer
+    derivation: Derivation
+
+    def opening(self, step: Step) -> list[Text]:
+        leading = [remark for remark in step.remarks if remark.rule in LEADING]
+        # "With this ..." can only be followed by the formula, so one such remark is all that fits.
+        return [self.sentence(reason) for reason in (step.reason, *leading[:1])]
+
+    def sentence(self, reason: Reason) -> Text:
+        """Every wording may use the slots that its rule's subjects give."""
+        writer, subjects = self.writer, reason.subjects
+        slots: dict[str, Slot] = {"cites": writer.cite(reason.cites), "entries": subjects, "entry": subjects[:1]}
+        situation = ""
+        match reason.rule:
+            case Rule.ONE_PATH | Rule.APPEARS:
+                slots["reader"] = subjects[1]
+                situation = "layered" if self.derivation.model.network else ""
+            case Rule.FAN_OUT:
+                slots |= {"reader": subjects[1], "indices": subjects[2:]}
+                situation = self._fan_out(subjects[0], subjects[1], subjects[2:])
+            case Rule.PATHS:
+                slots["readers"] = subjects[1:]
+            case Rule.LOCAL:
+                slots |= {"reader": subjects[0], "entry": subjects[1]}
+            case Rule.SLOPE | Rule.USE_SLOPE:
+                slots["function"] = self.function(subjects[0])
+            case Rule.KINK:
+                slots["function"] = self.function(subjects[0])
+                situation = "sign" if is_call(subjects[0], "abs") else "step" if len(subjects[0].args) > 1 else ""
+                slots |= {name: formula(writer.printer.function(name)) for name in ("sign", "step")}
+            case Rule.TRANSPOSE:
+                slots["entry"] = writer.names([subjects[0].name])
+                slots["axis"] = writer.say(f"axis.{self._summed_axis(reason)}")
+            case Rule.PADDING:
+                slots["entry"] = writer.names([subjects[0].name])
+            case Rule.USE_ASSUMPTION | Rule.USE_FACT:
+                slots["condition"] = formula(writer.printer.condition(subjects[0]))
+            case Rule.BOUNDARY:
+                slots["zeros"] = writer.language.listed([self.equation(gradient, S.Zero) for gradient in subjects])
+            case Rule.ERROR_TERM | Rule.BAR:
+                slots["equation"] = self.equation(subjects[0], Gradient(subjects[0].primal))
+                situation = "prefixed" if writer.printer.notation.gradient_prefix else ""
+            case Rule.UPDATE:
+                slots["rate"] = subjects[1]
+        return writer.say(f"rule.{reason.rule.value}", situation, **slots)
+
+    def _fan_out(self, entry: Entry, reader: Entry, indices: Sequence[Index]) -> str:
+        """Why one element has many readers."""
+        model = self.derivation.model
+        reads = model.definitions[reader.name].reads if reader.name in model.definitions else []
+        if any(not isinstance(s, Index) for read in reads if read.name == entry.name for s in read.subscripts):
+            # A shifted or looked-up subscript reaches some elements only, unless it is a step back in time.
+            if not model.time_sizes:
+                return "some"
+        if model.quantities[entry.name].role is Role.PARAMETER:
+            return "time" if all(index.size in model.time_sizes for index in indices) else "shared"
+        return "layered" if model.network and model.shape(entry.name) != model.shape(reader.name) else ""
+
+    def _summed_axis(self, reason: Reason) -> str:
+        """Along which axis of a transposed matrix the cited step sums."""
+        results = (step.result for step in self.derivation.steps() if step.key in reason.cites)
+        for result in results:
+            for entry in walk(result):
+                if isinstance(entry, Entry) and entry.name == reason.subjects[0].name:
+                    return "second" if entry.subscripts[-2] in free_indices(result) else "first"
+        return "first"
+
+    def function(self, call: Call) -> Text:
+        """What a sentence calls a function: its name in words, or else its symbol."""
+        key = f"function.{call.builtin.name}"
+        return self.writer.say(key) if key in self.writer.language.wordings else self.symbol(call)
+
+    def symbol(self, call: Call) -> Text:
+        return formula(self.writer.printer.function(call.builtin.name))
+
+    def equation(self, left: Expr, right: Expr) -> Text:
+        return formula(self.writer.printer.condition(Holds("==", left, right)))
+
+    def links(self, step: Step) -> tuple[list[str], Text]:
+        """The relations of a chain, lettered where they have a reason, and the sentence that explains the letters."""
+        relations = ["="] * len(step.links)
+        reasons = {n: self.sentence(link.reason) for n, link in enumerate(step.links) if link.reason}
+        if not reasons or len(relations) == 1:
+            return relations, ()
+        if list(reasons) == [len(relations) - 1]:
+            return relations, self.writer.say("backpropagation.last", does=reasons.popitem()[1])
+        clauses = []
+        for letter, (n, does) in enumerate(reasons.items(), ord("a")):
+            relations[n] += chr(letter)
+            clauses.append(self.writer.say("backpropagation.mark", mark=words(f"({chr(letter)})"), does=does))
+        steps = joined(clauses, self.writer.language.mark("semicolon"))
+        return relations, self.writer.say("backpropagation.marked", steps=steps)
+
+    def remarks(self, steps: Sequence[Step]) -> list[Text]:
+        """What the reader must be told after these steps, and has not been told yet."""
+        found = []
+        for step in steps:
+            printed = " ".join(map(self.writer.printer.math, step.sides))
+            found += self.unsaid([*self._signs(step, printed), *step.remarks])
+            for sign in (r"\odot", "⊙"):
+                if sign in printed and self.writer.is_new(sign):
+                    found.append(self.writer.say("rule.elementwise", sign=formula(sign)))
+        return found
+
+    def unsaid(self, remarks: Sequence[Reason]) -> list[Text]:
+        return [self.sentence(r) for r in remarks if r.rule not in LEADING and self.writer.is_new(_topic(r))]
+
+    def _signs(self, step: Step, printed: str) -> list[Reason]:
+        """A remark for each sign of ours that a step shows."""
+        found = []
+        for node in (node for side in step.sides for node in walk(side)):
+            if isinstance(node, Entry) and node.is_gradient:
+                is_error_term = self.writer.printer.notation.written(node.name).base == r"\delta"
+                found.append(Reason(Rule.ERROR_TERM if is_error_term else Rule.BAR, (node,)))
+            elif isinstance(node, Ones):
+                found.append(Reason(Rule.ONES, (node,)))
+            elif isinstance(node, Holds) and self.writer.printer.math(node) in printed:  # not a limit of a sum
+                found.append(Reason(Rule.BRACKET, (node,)))
+        return found
+
+
+def _topic(remark: Reason) -> object:
+    """Remarks with the same topic say the same."""
+    if remark.rule is Rule.KINK:
+        return remark.rule, remark.subjects[0].builtin.name
+    if remark.rule in (Rule.PADDING, Rule.BOUNDARY):
+        return remark.rule, *(node.name for s in remark.subjects for node in walk(s) if isinstance(node, Entry))
+    return remark.rule

@@ -1,0 +1,117 @@
+"""A page while it is being written: its blocks so far, and the numbers that its equations got."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+from sympy import Expr
+
+from ..engine.steps import Step
+from ..notation.printer import Printer
+from ..options import Options
+from .language import Language
+from .page import Block, Chain, Display, Heading, Paragraph, Span, Text, formula
+
+Slot = Text | Expr | Sequence[Expr] | int
+NUMBER_ROOM = 1 / 9  # of the width, for an equation's number
+
+
+@dataclass(frozen=True)
+class Line:
+    """A chain before it is printed. Without relations, its one side is a comparison."""
+
+    sides: Sequence[Expr]
+    relations: Sequence[str]
+    key: str = ""
+
+    @classmethod
+    def of(cls, step: Step, relation: str = "=") -> "Line":
+        return cls(step.sides, [relation] * len(step.links), step.key)
+
+
+@dataclass
+class Writer:
+    """`replace(writer, printer=...)` writes on the same page with other symbols."""
+
+    options: Options
+    language: Language
+    printer: Printer
+    width: float
+    blocks: list[Block] = field(default_factory=list)
+    references: dict[str, Span] = field(default_factory=dict)  # to each step on the page, by its key
+    explained: set[object] = field(default_factory=set)
+    exercises: "count[int]" = field(default_factory=lambda: count(1))
+
+    def math(self, expr: Expr) -> Text:
+        return formula(self.printer.math(expr))
+
+    def names(self, names: Sequence[str]) -> Text:
+        return self.language.listed([formula(self.printer.name(name)) for name in names])
+
+    def cite(self, keys: Sequence[str]) -> Text:
+        """References to those of the steps that are on the page."""
+        found = {self.references[key] for key in keys if key in self.references}
+        return self.language.listed([(span,) for span in sorted(found, key=lambda span: int(span.text))])
+
+    def say(self, key: str, situation: str = "", /, **slots: Slot) -> Text:
+        return self.language.say(key, situation, **{name: self._text(slot) for name, slot in slots.items()})
+
+    def _text(self, slot: Slot) -> Text:
+        if isinstance(slot, int):
+            return (Span("text", str(slot)),)
+        if isinstance(slot, Expr):
+            return self.math(slot)
+        if all(isinstance(item, Span) for item in slot):
+            return tuple(slot)
+        return self.language.listed(list(dict.fromkeys(map(self.math, slot))))
+
+    def columns(self, *names: str) -> tuple[Text, ...]:
+        return tuple(self.say(f"column.{name}") for name in names)
+
+    def is_new(self, topic: object) -> bool:
+        """True the first time that a topic comes up on the page."""
+        new = topic not in self.explained
+        self.explained.add(topic)
+        return new
+
+    def heading(self, text: Text, level: int) -> None:
+        number = 1 + sum(isinstance(block, Heading) for block in self.blocks)
+        self.blocks.append(Heading(text, level, self.label(f"section-{number}")))
+
+    def state(self, *sentences: Text) -> None:
+        """A paragraph, unless every sentence is empty."""
+        if any(sentences):
+            self.blocks.append(Paragraph(self.language.prose([s for s in sentences if s])))
+
+    def lead(self, *sentences: Text, exercise: bool = False) -> None:
+        """A paragraph that leads to a display. On a sheet and in its key, it may open an exercise."""
+        text = self.language.prose([s for s in sentences if s], "colon")
+        if exercise and self.options.sheet:
+            (title,) = self.say("sheet.exercise", number=next(self.exercises))
+            text = (replace(title, kind="strong"), Span("text", self.language.mark("space")), *text)
+        self.blocks.append(Paragraph(text))
+
+    def display(self, lines: Sequence[Line], numbered: bool = True, room: int = 0) -> None:
+        """Chains in one display, so each has the width that the widest left side leaves."""
+        lefts = [self.printer.width(line.sides[0]) for line in lines]
+        width = self.width * (1 - NUMBER_ROOM * numbered) - max(lefts)
+        chains = [self._chain(line, width + left) for line, left in zip(lines, lefts, strict=True)]
+        self.blocks.append(Display(tuple(map(self._number, chains) if numbered else chains), room))
+
+    def _chain(self, line: Line, width: float) -> Chain:
+        if not line.relations:
+            condition = self.printer.condition(line.sides[0])
+            return Chain((condition,), ((condition, ""),), line.key)
+        rows = self.printer.rows(line.sides, width, list(line.relations))
+        return Chain(tuple(map(self.printer.math, line.sides)), tuple((r.left, r.right) for r in rows), line.key)
+
+    def _number(self, chain: Chain) -> Chain:
+        number = self.options.first_number + len(self.references)
+        label = self.label(f"eq-{number}")
+        self.references[label if chain.key in self.references or not chain.key else chain.key] = Span(
+            "reference", str(number), label
+        )
+        return replace(chain, number=number, label=label)
+
+    def label(self, name: str) -> str:
+        return f"{self.options.prefix}-{name}" if self.options.prefix else name
