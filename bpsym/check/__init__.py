@@ -1,0 +1,1 @@
+"""The independent numerical reference, and verdicts on steps and on claims."""

@@ -1,0 +1,143 @@
+"""Whether two expressions agree at a draw, to within what rounding can explain."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sympy import Add, Expr, Mul
+
+from ..algebra.equations import flatten
+from ..algebra.nodes import Entry, Factors, Gradient, Index, Partial, Reduction, Terms, entries
+from .interpreter import Grid, Interpreter, Unfit, forward_blocks
+from .matrices import is_matrix_form, matrix_table
+from .reference import Reference
+
+TOLERANCE = 1e-10  # of a difference, relative to the size of the terms that make up the two sides
+PLAINLY_EQUAL = 1e-13  # relative to the sides themselves: no need to look at their terms
+NOISE = 1e-3  # a derivative whose paths cancel is off by their rounding, which is below NOISE × TOLERANCE of them
+UNDERFLOW = 1e-250
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """Sizes and values at which two sides differ."""
+
+    sizes: dict[str, int]
+    at: dict[str, int]  # the position of each free index
+    left: float
+    right: float
+    values: dict[str, np.ndarray] = field(repr=False, compare=False)  # of everything that the model is given
+
+    def __str__(self) -> str:
+        sizes, at = (", ".join(f"{name} = {n}" for name, n in part.items()) for part in (self.sizes, self.at))
+        sizes = sizes if len(self.sizes) <= 8 else ""
+        digits = next((n for n in range(4, 17) if f"{self.left:.{n}g}" != f"{self.right:.{n}g}"), 4)
+        where = f"with random values{sizes and ' and '}{sizes}{at and ', at '}{at}"
+        return f"{where}, the left side is {self.left:.{digits}g} and the right side is {self.right:.{digits}g}"
+
+    def to_json(self) -> dict[str, Any]:
+        left, right = (side if np.isfinite(side) else None for side in (self.left, self.right))
+        values = {name: value.tolist() for name, value in self.values.items()}
+        return {"sizes": self.sizes, "at": self.at, "left": left, "right": right, "values": values}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    error: float  # relative; not finite where a side is not
+    telling: bool  # False where both sides are 0 throughout
+    counterexample: Counterexample | None
+
+
+class Comparer:
+    """Compares expressions at one draw, and remembers the values of the sides."""
+
+    def __init__(self, reference: Reference) -> None:
+        self.reference = reference
+        self._tables: dict[tuple[Expr, tuple[Index, ...]], np.ndarray] = {}
+
+    def table(self, expr: Expr, indices: Sequence[Index]) -> np.ndarray:
+        key = expr, tuple(indices)
+        if key not in self._tables:
+            self._tables[key] = _table(self.reference, expr, indices)
+        return self._tables[key]
+
+    def compare(self, left: Expr, right: Expr, indices: Sequence[Index], where_finite: bool = False) -> Outcome:
+        """`left` against `right` at every position of `indices`; `where_finite` leaves out the undefined ones."""
+        one, other = self.table(left, indices), self.table(right, indices)
+        if one.shape != other.shape:
+            if other.ndim > len(indices) or other.any():  # a plain 0 may stand for an array of zeros
+                raise Unfit(f"the sides have the shapes {one.shape[len(indices) :]} and {other.shape[len(indices) :]}")
+            other = np.zeros(one.shape)
+        if where_finite:
+            finite = np.isfinite(one) & np.isfinite(other)
+            one, other = np.where(finite, one, 0), np.where(finite, other, 0)
+        gaps = np.nan_to_num(np.abs(one - other), nan=np.inf, posinf=np.inf)
+        size = scale = _largest(one, other)
+        if gaps.max() > PLAINLY_EQUAL * scale:
+            scale = max(size, _largest(*(_table(self._magnitudes, side, indices) for side in (left, right))))
+        error = float(gaps.max() / max(scale, UNDERFLOW))
+        if error <= TOLERANCE:
+            return Outcome(error, size > UNDERFLOW, None)
+        worst = np.unravel_index(gaps.argmax(), gaps.shape)
+        letters = [index.name for index in indices] + ["row", "column"]
+        at = {letter: int(n) + 1 for letter, n in zip(letters, worst, strict=False)}
+        found = Counterexample(dict(self.reference.sizes), at, float(one[worst]), float(other[worst]), self.given)
+        return Outcome(error, True, found)
+
+    @cached_property
+    def given(self) -> dict[str, np.ndarray]:
+        return {quantity.name: self.reference.values[quantity.name][..., 0] for quantity in self.reference.model.given}
+
+    @cached_property
+    def _magnitudes(self) -> "_Magnitudes":
+        reference = self.reference
+        return _Magnitudes(reference.model, reference.sizes, reference.spans, reference.values, reference)
+
+
+@dataclass(frozen=True)
+class _Magnitudes(Interpreter):
+    """What an expression would come to if no terms cancelled, which is what its rounding error follows."""
+
+    reference: Reference
+
+    def value(self, expr: Expr, grid: Grid) -> np.ndarray:
+        if isinstance(expr, Terms | Add | Factors | Mul | Reduction):
+            return super().value(expr, grid)
+        value = np.abs(self.reference.value(expr, grid))
+        if isinstance(expr, Gradient) or isinstance(expr, Entry) and expr.is_gradient:
+            return value + NOISE * self._upstream(entries(expr)[0].primal.name)
+        return value + NOISE if isinstance(expr, Partial) else value
+
+    def locate(self, entry: Entry, grid: Grid) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+        return self.reference.locate(entry, grid)
+
+    def _upstream(self, name: str) -> float:
+        """The size of the paths that add up to a gradient, or more where its readers' own paths have cancelled."""
+        if name not in self._path_sizes:
+            readers: dict[str, list[str]] = {}
+            equations = flatten(forward_blocks(self.model))
+            for equation in equations:
+                for entry in equation.reads:
+                    readers.setdefault(entry.name, []).append(equation.name)
+            for wanted in [*(equation.name for equation in reversed(equations)), *self.model.wrt, name]:
+                later = readers.get(wanted, [])
+                own, arriving = (_largest(*map(self.reference.gradient, names)) for names in ([wanted], later))
+                inherited = max((self._path_sizes.get(reader, 0) for reader in later), default=0)
+                self._path_sizes[wanted] = max(own, arriving, inherited * (own / arriving if arriving else 1))
+        return self._path_sizes[name]
+
+    @cached_property
+    def _path_sizes(self) -> dict[str, float]:
+        return {}
+
+
+def _table(interpreter: Interpreter, expr: Expr, indices: Sequence[Index]) -> np.ndarray:
+    if is_matrix_form(expr):
+        return matrix_table(interpreter, expr, list(indices))
+    return interpreter.table(expr, indices)[..., 0]
+
+
+def _largest(*arrays: np.ndarray) -> float:
+    return max((float(np.abs(array).max(initial=0, where=np.isfinite(array))) for array in arrays), default=0.0)

@@ -1,0 +1,110 @@
+"""Small, unequal sizes for a model, whatever sizes it declares."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from itertools import combinations
+from math import prod
+from random import Random
+
+from sympy import Expr
+
+from ..algebra.equations import flatten
+from ..algebra.indices import free_indices
+from ..algebra.nodes import Index, Reduction, walk
+from ..errors import InputError, Place
+from ..limits import CHECK_WORK
+from ..model.sizes import sizes_fit
+from ..model.structure import Model
+from .interpreter import forward_blocks, length
+
+CANDIDATES = 6
+QUICK_WORK = 3_000_000  # about 50 ms: above it, more of the sizes are allowed to be equal
+PALETTES = ((2, 3, 4, 5, 6), (2, 3, 4, 5), (2, 3, 4), (2, 3), (2,), (1, 2), (1,))
+
+Sizes = dict[str, int]
+
+
+def draw_sizes(model: Model, random: Random, fixed: Mapping[str, int] | None = None) -> Sizes:
+    """A number for each size that is not `fixed`. Those that meet in an equation differ where that is affordable."""
+    fixed = fixed or {}
+    names = [size.name for size in model.size_symbols if size.name not in fixed]
+    cheapest = None
+    for palette in PALETTES:
+        numbers = palette[: max(len(names), 3)]
+        starts = [_cycled(names, random.sample(numbers, len(numbers))) for _ in range(CANDIDATES)]
+        grown = (_grown(model, {**start, **fixed}, names, palette[0]) for start in starts)
+        fitting = [sizes for sizes in grown if sizes_fit(model, sizes)]
+        if quick := [sizes for sizes in fitting if fixed or _work(model, sizes) <= QUICK_WORK]:
+            return min(quick, key=lambda sizes: _coincidences(model, sizes))
+        cheapest = min([*fitting, *filter(None, [cheapest])], key=lambda sizes: _work(model, sizes), default=None)
+    declared = {**dict.fromkeys(names, 2), **model.sizes, **fixed}
+    sizes, place = cheapest or declared, Place(model.source.name)
+    if not sizes_fit(model, sizes):
+        problem = f"cannot be checked: no small values of {', '.join(names)} fit its shapes"
+        raise InputError(problem, "Give small numbers that fit under [sizes].", place)
+    if _work(model, sizes) > CHECK_WORK:
+        remedy = "Derive its stages one at a time, each as a layer with `output`."
+        raise InputError("is too large to check, even at the smallest sizes that fit its shapes", remedy, place)
+    return sizes
+
+
+def largest_grid(model: Model, sizes: Mapping[str, int]) -> int:
+    """The most positions at which any part of an equation is evaluated."""
+    return max(prod(length(size, sizes) for size in grid) for grid in _grids(model))
+
+
+def _work(model: Model, sizes: Sizes) -> int:
+    """The largest equation, once for each element that is nudged."""
+    names = [*model.wrt, *model.definitions]
+    return largest_grid(model, sizes) * max(prod(length(n, sizes) for n in model.shape(name)) for name in names) * 4
+
+
+def _cycled(names: list[str], numbers: list[int]) -> Sizes:
+    return {name: numbers[n % len(numbers)] for n, name in enumerate(names)}
+
+
+def _grown(model: Model, sizes: Sizes, free: list[str], least: int) -> Sizes:
+    """Raise sizes until every axis is whole and has `least` positions, time has 3, and every read is on its axis."""
+    margins = _margins(model, least)
+    for _ in range(40 * len(margins)):
+        short = next((margin for margin in margins if not _is_met(margin, sizes)), None)
+        if short is None:
+            break
+        names = sorted(size.name for size in short.free_symbols if size.name in free)
+        helpful = [name for name in names if length(short, {**sizes, name: 64 * sizes[name]}) > length(short, sizes)]
+        if helpful:
+            sizes[min(helpful, key=sizes.__getitem__)] += 1
+        else:
+            margins = [margin for margin in margins if margin != short]
+    return sizes
+
+
+def _is_met(margin: Expr, sizes: Sizes) -> bool:
+    return 0 <= length(margin, sizes) == -length(-margin, sizes)  # the floor is the ceiling
+
+
+@lru_cache(maxsize=32)
+def _margins(model: Model, least: int) -> list[Expr]:
+    """What must be whole and at least 0."""
+    axes = dict.fromkeys(size for grid in _grids(model) for size in grid if not size.is_Atom)
+    margins = [*(size - least for size in axes), *(size - 3 for size in sorted(model.time_sizes, key=str))]
+    return [margin for margin in [*margins, *(c.margin for c in model.constraints)] if margin.free_symbols]
+
+
+def _coincidences(model: Model, sizes: Sizes) -> int:
+    """How many different sizes have the same number; twice where they meet in an equation."""
+    axes = list(dict.fromkeys(size for grid in _grids(model) for size in grid))
+    groups = [*_grids(model), axes[:12]]
+    return sum(a != b and length(a, sizes) == length(b, sizes) for group in groups for a, b in combinations(group, 2))
+
+
+@lru_cache(maxsize=32)
+def _grids(model: Model) -> list[tuple[Expr, ...]]:
+    """The lengths of the axes of each quantity, and of the indices in scope in each sum."""
+
+    def scopes() -> Iterator[tuple[Index, ...]]:
+        for equation in flatten(forward_blocks(model)):
+            yield from (free_indices(node.body) for node in walk(equation.written) if isinstance(node, Reduction))
+
+    shapes = [(*q.shape, *filter(None, [q.classes])) for q in model.quantities.values()]
+    return list(dict.fromkeys([*shapes, *(tuple(index.size for index in scope) for scope in scopes())]))
