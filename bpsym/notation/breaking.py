@@ -85,7 +85,7 @@ def _is_wide_fraction(box: Box, widest: float, vocabulary: Vocabulary) -> bool:
 
 def _best_rows(line: Line, room: float, vocabulary: Vocabulary) -> list[Line]:
     """The cheapest set of breaks, by dynamic programming."""
-    edges = [0, *accumulate(vocabulary.width((box,)) for box in line)]
+    edges = [0, *accumulate(vocabulary.widths(line))]
     depths = list(accumulate(map(_depth_change, line)))
     places = [0, *(n for n, box in enumerate(line) if n and isinstance(box, Joint)), len(line)]
     # A row that starts at a joint has an indent, and may show a sign that the joint does not.

@@ -44,6 +44,9 @@ class Latex:
         """In em, a little more than TeX will need."""
         return 1.02 * _width(line, 0)
 
+    def widths(self, line: Line) -> list[float]:
+        return [self.width((box,)) for box in line]
+
     def aligned(self, left: str, right: str, margin: float) -> tuple[str, str]:
         return left, right
 

@@ -37,16 +37,14 @@ class Unicode:
 
     def write(self, line: Line, small: bool = False) -> str:
         """`small` is true inside a script, where there are no spaces."""
-        # A slash stands for the fraction bar, so a dot shows where a fraction starts and ends.
-        beside_fraction = {n + side for n, box in enumerate(line) if isinstance(box, Fraction) for side in (-1, 1)}
-        dotted = (
-            Joint(r"\cdot") if n in beside_fraction and box in (BESIDE, APART) else box for n, box in enumerate(line)
-        )
-        return "".join(self._box(box, small) for box in dotted)
+        return "".join(self._box(box, small) for box in _dotted(line))
 
     def width(self, line: Line) -> float:
         """In columns."""
         return columns(self.write(line))
+
+    def widths(self, line: Line) -> list[float]:
+        return [self.width((box,)) for box in _dotted(line)]
 
     def aligned(self, left: str, right: str, margin: float) -> tuple[str, str]:
         return left + " " * (int(margin) - columns(left) + 1), right
@@ -95,6 +93,12 @@ class Unicode:
         if all(letter in alphabet for letter in text):
             return "".join(alphabet[letter] for letter in text)
         return mark + (text if len(text) == 1 or text[0] + text[-1] == "[]" else f"{{{text}}}")
+
+
+def _dotted(line: Line) -> list[Box]:
+    """A slash stands for the fraction bar, so a dot shows where a fraction starts and ends."""
+    beside = {n + side for n, box in enumerate(line) if isinstance(box, Fraction) for side in (-1, 1)}
+    return [Joint(r"\cdot") if n in beside and box in (BESIDE, APART) else box for n, box in enumerate(line)]
 
 
 def columns(text: str) -> int:

@@ -6,10 +6,12 @@ from pathlib import Path
 from ...model.structure import Model
 from ...notation.names import Notation
 from ...templating import render
+from .cards import EdgeNumbers
+from .columns import columns_of
 from .flow import graph_scene
 from .graph import graph_of
 from .layered import layers_of
-from .network import EdgeNumbers, network_scene
+from .network import NetworkDrawing
 from .scene import Scene
 
 
@@ -31,5 +33,6 @@ class Figure:
 def figure(model: Model, notation: Notation, numbers: EdgeNumbers | None = None) -> Figure:
     """The network of units if the model, which must not be folded, is one; else the graph of its quantities."""
     if layers := layers_of(model):
-        return Figure(network_scene(model, layers, notation, numbers), "network", numbers is not None)
+        columns = columns_of(model, layers, numbers.weights if numbers else {})
+        return Figure(NetworkDrawing(columns, notation, numbers).scene, "network", numbers is not None)
     return Figure(graph_scene(graph_of(model, notation)), "graph")

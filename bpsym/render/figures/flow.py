@@ -10,7 +10,7 @@ from .scene import Arrow, Label, Point, Scene, Shape, text_width
 _HEIGHT, _PADDING = 20, 10  # of a vertex
 _PORT = 8  # along a vertex's side, for each edge
 _SPACING, _LANE = 11, 9  # between vertices abreast; for an edge that passes a rank
-_GAP, _LONGEST_GAP = 24, 48  # between ranks
+_GAP, _LONGEST_GAP = 24, 76  # between ranks
 _TWIN = 1.9  # from the middle of an edge to its forward and its backward arrow
 
 
@@ -44,7 +44,7 @@ class _Flow:
         gaps = [float(_GAP)] * len(rows)
         for start, end in links:
             climb = abs(self.abreast[start] - self.abreast[end])
-            gaps[self.ranks[start]] = max(gaps[self.ranks[start]], min(_LONGEST_GAP, 14 + climb / 3))
+            gaps[self.ranks[start]] = max(gaps[self.ranks[start]], min(_LONGEST_GAP, 13 + climb / 2))
         self.along = [
             0,
             *accumulate((a + b) / 2 + gap for (a, b), gap in zip(pairwise(self.depths), gaps, strict=False)),

@@ -13,9 +13,9 @@ from ...notation.boxes import COMMA, Line, joined
 from ...notation.names import Notation
 from ...notation.typesetter import Typesetter
 
-_RANKS = 14  # a deeper graph loses its middle
+_RANKS, _KEPT = 14, 4  # a deeper graph loses its middle, and keeps this many ranks at each end
 _ABREAST = 8  # a rank with more nodes loses its middle
-_GROUP = 4  # names in one node
+_CROWD, _GROUP = 9, 5  # in a graph with more vertices, parameters share one, with up to this many names
 _DOTS = (r"\cdots",)
 
 
@@ -59,7 +59,8 @@ class Graph:
 def graph_of(model: Model, notation: Notation) -> Graph:
     graph = _quantities(model, notation)
     _abridge_depth(graph)
-    _group_parameters(graph)
+    if len(graph.vertices) > _CROWD:
+        _group_parameters(graph)
     ranks = graph.ranks()
     for rank, count in Counter(ranks.values()).items():
         if count > _ABREAST:
@@ -131,7 +132,7 @@ def _reached(pending: list[str], edges: list[tuple[str, str]]) -> set[str]:
 
 def _abridge_depth(graph: Graph) -> None:
     ranks = graph.ranks()
-    last, kept = max(ranks.values()), _RANKS // 2 - 2
+    last, kept = max(ranks.values()), _KEPT
     if last < _RANKS:
         return
     read = {end for _, end in graph.edges}
@@ -151,5 +152,5 @@ def _group_parameters(graph: Graph) -> None:
         groups.setdefault(tuple(readers), []).append(key)
     for keys in (keys for keys in groups.values() if len(keys) > 1):
         lines = [graph.vertices[key].line for key in keys]
-        lines = lines if len(lines) <= _GROUP + 1 else [*lines[:2], _DOTS, lines[-1]]
+        lines = lines if len(lines) <= _GROUP else [*lines[:2], _DOTS, lines[-1]]
         graph.merge(keys, Vertex(joined(lines, COMMA), "parameter"))

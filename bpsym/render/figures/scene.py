@@ -70,6 +70,7 @@ class Arrow:
 
     points: tuple[Point, ...]
     kind: str
+    has_head: bool = True
 
     @staticmethod
     def straight(start: Point, end: Point, kind: str) -> "Arrow":
@@ -78,7 +79,7 @@ class Arrow:
     @property
     def curves(self) -> list[tuple[Point, ...]]:
         """The line stops inside the head, so that the tip stays sharp."""
-        points = (*self.points[1:-1], self._behind_tip(_HEAD / 2))
+        points = (*self.points[1:-1], self._behind_tip(_HEAD / 2 * self.has_head))
         return [points[start : start + 3] for start in range(0, len(points), 3)]
 
     @property

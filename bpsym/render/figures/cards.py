@@ -1,0 +1,76 @@
+"""The numbers on a network's edges. Each edge runs through a card with its parameter's name and numbers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...algebra.nodes import Entry
+from ...notation.boxes import Line
+from ...notation.numerals import Numeral, number_line
+from ...notation.typesetter import Typesetter
+from .columns import Column
+from .scene import SMALL_FONT, Label, Point, Scene, Shape, text_width
+
+LEADING = 8.5  # between the numbers of one card
+_DIGITS = 5  # more do not fit
+
+
+@dataclass(frozen=True)
+class EdgeNumbers:
+    """Arrays by parameter. `weights` has them all; a gradient or a new weight that is missing is left off."""
+
+    weights: Mapping[str, np.ndarray]
+    gradients: Mapping[str, np.ndarray]
+    updated: Mapping[str, np.ndarray]
+    digits: int = 4  # significant
+
+    @property
+    def tables(self) -> dict[str, Mapping[str, np.ndarray]]:
+        """By the kind of label that shows them."""
+        return {"ink": self.weights, "backward": self.gradients, "updated": self.updated}
+
+    def lines(self, entry: Entry) -> dict[str, Line]:
+        element = tuple(int(subscript) - 1 for subscript in entry.subscripts)
+        values = {
+            kind: np.asarray(table[entry.name])[element] for kind, table in self.tables.items() if entry.name in table
+        }
+        digits = min(self.digits, _DIGITS)
+        return {kind: number_line(Numeral(f"{float(value):z.{digits}g}")) for kind, value in values.items()}
+
+
+@dataclass(frozen=True)
+class Card:
+    name: Line
+    lines: dict[str, Line]
+    source: int  # a row of the column before; the row after its units is the bias
+    targets: list[int]  # several for a shared bias
+
+
+def cards_between(before: Column, after: Column, numbers: EdgeNumbers, typesetter: Typesetter) -> list[Card]:
+    layer = after.layer
+    targets = [(row, unit) for row, unit in enumerate(after.units) if unit is not None]
+    edges: dict[Entry, tuple[int, list[int]]] = {}
+    for source, unit in enumerate([*before.units, *([0] if layer.bias else [])]):
+        for target, to in targets if unit is not None else ():
+            name = layer.weights if unit else layer.bias
+            kept = ((unit, to) if unit else (to,))[: np.ndim(numbers.weights[name])]
+            edges.setdefault(Entry(name, *kept[:: -1 if layer.to_first else 1]), (source, []))[1].append(target)
+    return [Card(typesetter.line(entry), numbers.lines(entry), *rows) for entry, rows in edges.items()]
+
+
+class CardStyle:
+    """The one size of a figure's cards."""
+
+    def __init__(self, cards: list[Card]) -> None:
+        self.name_width = 2 + max(text_width(card.name, SMALL_FONT) for card in cards)
+        self.number_width = 3 + max(text_width(line, SMALL_FONT) for card in cards for line in card.lines.values())
+        self.width = self.name_width + self.number_width
+        self.height = 2 + LEADING * max(2, *(len(card.lines) for card in cards))
+
+    def draw(self, scene: Scene, centre: Point, card: Card) -> None:
+        scene.shapes.append(Shape(centre, self.width, self.height, "numbers", 2))
+        scene.labels.append(Label(centre.moved(x=1 - self.number_width / 2), card.name, size=SMALL_FONT))
+        for row, (kind, line) in enumerate(card.lines.items()):
+            spot = centre.moved(self.name_width / 2, (row - (len(card.lines) - 1) / 2) * LEADING)
+            scene.labels.append(Label(spot, line, kind, SMALL_FONT))
