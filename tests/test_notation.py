@@ -108,7 +108,8 @@ def test_functions_and_powers_give_way_to_names():
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_no_symbol_means_two_things(preset):
-    pool = "x x1 x_1 xbar x_bar xhat Theta Θ Theta1 Θ1 W1 w1 w2 z2 a2 a1 z1 y t delta δ delta2 Wi W_i W d C J alpha eta".split()
+    pool = ["x", "x1", "x_1", "xbar", "x_bar", "xhat", "Theta", "Θ", "Theta1", "Θ1", "W1", "w1", "w2", "z2", "a2", "a1"]
+    pool += ["z1", "y", "t", "delta", "δ", "delta2", "Wi", "W_i", "W", "d", "C", "J", "alpha", "eta"]
     for seed in range(12):
         draw = random.Random(seed)
         names = draw.sample(pool, 14)

@@ -40,7 +40,6 @@ ACCENTS = {
     r"\hat": "\u0302",
     r"\widehat": "\u0302",
     r"\tilde": "\u0303",
-    r"\widetilde": "\u0303",
     r"\bar": "\u0304",
     r"\overline": "\u0304",
     r"\breve": "\u0306",

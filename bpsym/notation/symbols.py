@@ -8,7 +8,7 @@ from .boxes import SPACE, Box, Fraction, Line, Root, Scripts, Styled, Text
 from .glyphs import ACCENTS, ALLOWED, FONTS, OPERATORS, TYPED
 
 _TOKEN = re.compile(r"\\text\s*\{[^{}]*\}|\\[A-Za-z]+|\\.|\S")
-_SYNONYMS = {r"\bm": r"\boldsymbol", r"\operatorname": r"\mathrm", r"\textrm": r"\mathrm", r"\mathscr": r"\mathcal"}
+_SYNONYMS = {r"\bm": r"\boldsymbol", r"\operatorname": r"\mathrm", r"\textrm": r"\mathrm", r"\widetilde": r"\tilde"}
 _SPACES = (r"\,", r"\;", r"\:", "\\ ")
 _KNOWN = [*sorted(ALLOWED), *ACCENTS, *FONTS, r"\text", r"\frac", r"\sqrt"]
 _REMEDY = r"A symbol is made of letters, digits, Greek letters, accents, fonts and scripts: '\hat{y}^{(2)}'."
