@@ -95,6 +95,15 @@ def schedule(equations: Sequence[Equation]) -> list[Block]:
     return blocks
 
 
+def cycle(names: Sequence[str], place: Place | None) -> InputError:
+    listed = ", ".join(f"`{name}`" for name in names[:8])
+    return InputError(
+        f"{listed} {'depend on each other' if len(names) > 1 else 'depends on itself'}, in a cycle",
+        "Give each stage a name of its own. A recurrence has a start line, `h[0,j] = 0`, and reads `h[t-1,j]`.",
+        place,
+    )
+
+
 def _other(subscript: Expr) -> Expr:
     """An index of the same range that no formula holds."""
     return Index("#", subscript.size) if isinstance(subscript, Index) else subscript
@@ -105,12 +114,7 @@ def _loop(members: list[Equation]) -> Loop:
         for axis in range(len(members[0].indices)):
             if loop := _loop_along(members, axis):
                 return loop
-    listed = ", ".join(f"`{name}`" for name in list(dict.fromkeys(member.name for member in members))[:8])
-    raise InputError(
-        f"{listed} {'are defined by each other' if len(members) > 1 else 'is defined by itself'}, in a cycle",
-        "Give each stage a name of its own. A recurrence has a start line, `h[0,j] = 0`, and reads `h[t-1,j]`.",
-        members[0].place,
-    )
+    raise cycle(list(dict.fromkeys(member.name for member in members)), members[0].place)
 
 
 def _loop_along(members: list[Equation], axis: int) -> Loop | None:

@@ -52,3 +52,8 @@ def is_subtracted(term: Expr) -> bool:
 @lru_cache(maxsize=1 << 16)
 def node_count(expr: Expr) -> int:
     return 1 + sum(map(node_count, expr.args))
+
+
+@lru_cache(maxsize=1 << 16)
+def depth(expr: Expr) -> int:
+    return 1 + max(map(depth, expr.args), default=0)

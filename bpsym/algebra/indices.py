@@ -8,7 +8,7 @@ from sympy import Expr
 
 from .nodes import Index, Reduction, Total, rebuild
 
-LETTERS = "ijklpqrsuvwmnabcdefh"
+LETTERS = "ijkrsqpuvwmn"  # no l, which marks a layer
 
 
 @lru_cache(maxsize=1 << 16)

@@ -85,6 +85,7 @@ class Entry(Node):
 class Label(Node):
     """`Label(entry, classes)`: the position, from 1 to `size`, that an entry of a label array stands for."""
 
+    is_integer = True
     entry = property(lambda self: self.args[0])
     size = property(lambda self: self.args[1])
 

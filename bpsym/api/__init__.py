@@ -1,0 +1,1 @@
+"""The public face: wiring over the parts below."""

@@ -1,0 +1,191 @@
+"""From syntax trees to index-form expressions, in the author's order."""
+
+from collections.abc import Mapping
+from itertools import count
+
+from sympy import Expr, S, pi
+
+from ..algebra.forms import depth, node_count, plain, product, series
+from ..algebra.nodes import Entry, Factors, Holds, Index, Label, Size, is_position, position
+from ..algebra.ranges import is_affine, running
+from ..errors import InputError, Place, suggest
+from ..limits import AXES, EQUATION_PARTS, NESTING
+from . import calls, constants
+from .scope import Scope, ShapeUnknown
+from .syntax import Syntax, too_deep, too_long
+from .tensors import Tensor, broadcast, matmul, show_shape, times, transpose
+
+Locals = Mapping[str, Tensor]  # the indices in force, or a function's arguments
+
+
+class Elaborator:
+    """Reads one statement. Every index that it makes is distinct, by primes; `indices.unshadow` letters them.
+
+    A subclass may add kinds of node as `read_<kind>`, and give parts names of their own in `named`.
+    """
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.reads: list[tuple[Entry, Place]] = []  # for the check that none is outside its axes
+        self.guarded = False  # inside a branch of `where`, which may be undefined where it is not taken
+        self._primes: dict[str, count[int]] = {}
+        self._parts = self._depth = 0
+        self._in_subscript = False
+
+    def index(self, letter: str, size: Expr) -> Index:
+        return Index(letter + "'" * next(self._primes.setdefault(letter, count())), size)
+
+    def axis(self, size: Expr) -> Index:
+        """An index for an axis of a whole tensor. One size gets one letter, as far as that goes."""
+        known = self.scope.sizes
+        usual = "ijk"[known.index(str(size)) % 3] if str(size) in known else "i"
+        return self.index({"m": "n", "N": "n", "T": "t"}.get(str(size), usual), size)
+
+    def named(self, tensor: Tensor, letter: str, syntax: Syntax) -> Tensor:
+        """`tensor`, a part that deserves a name of its own."""
+        return tensor
+
+    def read(self, syntax: Syntax, local: Locals) -> Tensor:
+        """Any value, a label included."""
+        self._parts += 1
+        self._depth += 1
+        if self._depth > 2 * NESTING:
+            raise too_deep(syntax.place)
+        tensor = getattr(self, f"read_{syntax.kind}")(syntax, local)
+        self._depth -= 1
+        if self._parts > EQUATION_PARTS or node_count(tensor.expr) > 4 * EQUATION_PARTS:
+            raise too_long(syntax.place)
+        if depth(tensor.expr) > NESTING:
+            raise too_deep(syntax.place)
+        return tensor
+
+    def value(self, syntax: Syntax, local: Locals) -> Tensor:
+        """A value to compute with."""
+        tensor = self.read(syntax, local)
+        if isinstance(tensor.expr, Label):
+            name = tensor.expr.entry.name
+            remedy = f"Use it as a subscript, `p[n,{name}[n]]`, or in `delta(k, {name}[n])`; numbers go under [inputs]."
+            raise InputError(f"`{name}` is a label, and a label takes no arithmetic", remedy, syntax.place)
+        return tensor
+
+    def subscript(self, syntax: Syntax, local: Locals) -> Expr:
+        """A position: a label, or whole multiples of indices and sizes."""
+        outer, self._in_subscript = self._in_subscript, True
+        tensor = self.read(syntax, local)
+        self._in_subscript = outer
+        found = plain(tensor.expr)
+        if tensor.axes or not (is_position(found) and is_affine(found) and position(found).is_integer):
+            remedy = "A subscript is an index, a size, an expression such as `2*t+k-2`, or a name under [labels]."
+            raise InputError("this cannot be a subscript", remedy, syntax.place)
+        return position(found)
+
+    def read_number(self, syntax: Syntax, local: Locals) -> Tensor:
+        return Tensor(constants.number(syntax))
+
+    def read_name(self, syntax: Syntax, local: Locals) -> Tensor:
+        name, scope = syntax.text, self.scope
+        is_quantity = name in scope.quantities or name in scope.pending
+        if name in local:
+            argument = local[name]  # each use gets axes of its own, as in `u @ u.T`
+            axes = tuple(map(self.axis, argument.shape))
+            return Tensor(argument.at(*axes), axes, argument.is_row)
+        if name in scope.sizes and (self._in_subscript or not is_quantity):
+            return Tensor(Size(name))
+        if self._in_subscript and not scope.is_label(name) and not (is_quantity and len(name) > 1):
+            remedy = f"Sum over it, `sum(..., {name})`, or put it on the left side."
+            raise InputError(f"the index `{name}` is neither on the left side nor summed", remedy, syntax.place)
+        if name in ("pi", "π") and not is_quantity:
+            return Tensor(pi)
+        axes = tuple(map(self.axis, self._shape(syntax)))
+        return Tensor(self._element(name, *axes), axes, name in scope.rows)
+
+    def read_entry(self, syntax: Syntax, local: Locals) -> Tensor:
+        if syntax.text in local and local[syntax.text].axes:
+            remedy = "A function's argument is used whole; write this as an equation of its own."
+            raise InputError(f"`{syntax.text}` takes no subscripts here", remedy, syntax.place)
+        shape = self._shape(syntax)
+        if len(shape) != len(syntax.parts):
+            problem = f"`{syntax.text}` has the shape {show_shape(shape)}, but {len(syntax.parts)} subscript(s) here"
+            raise InputError(problem, "Give one subscript for each axis, or none for the whole.", syntax.place)
+        subscripts = [self.subscript(part, local) for part in syntax.parts]
+        for subscript, size, part in zip(subscripts, shape, syntax.parts, strict=True):
+            if isinstance(subscript, Label) and subscript.size != size:
+                problem = f"this label has {subscript.size} classes, but this axis of `{syntax.text}` has size {size}"
+                raise InputError(problem, "Give both the same size name.", part.place)
+        self.reads.append((Entry(syntax.text, *subscripts), syntax.place))
+        return Tensor(self._element(syntax.text, *subscripts))
+
+    def read_call(self, syntax: Syntax, local: Locals) -> Tensor:
+        return calls.read_call(self, syntax, local)
+
+    def read_group(self, syntax: Syntax, local: Locals) -> Tensor:
+        if len(syntax.parts) > 1:
+            raise InputError("a comma cannot stand here", "Write decimals with a point: 0.5.", syntax.parts[1].place)
+        return self.read(syntax.parts[0], local)
+
+    def read_signed(self, syntax: Syntax, local: Locals) -> Tensor:
+        tensor = self.value(syntax.parts[0], local)
+        return tensor._replace(expr=_signed(syntax.text, tensor.expr))
+
+    def read_sum(self, syntax: Syntax, local: Locals) -> Tensor:
+        terms, widest = broadcast([self.value(part, local) for part in syntax.parts], syntax.place)
+        return widest._replace(expr=series(*map(_signed, "+" + syntax.text, terms)))
+
+    def read_product(self, syntax: Syntax, local: Locals) -> Tensor:
+        left = self.value(syntax.parts[0], local)
+        for operator, part in zip(syntax.text, syntax.parts[1:], strict=True):
+            right = self.value(part, local)
+            if operator == "@":
+                left = matmul(left, right, part.place)
+                continue
+            if operator == "·" and left.axes and right.axes:
+                remedy = "Write `@` for the matrix product, or `*` to multiply element by element."
+                raise InputError("`·` or `×` between whole tensors is ambiguous", remedy, part.place)
+            (first, second), widest = broadcast([left, right], part.place)
+            second = constants.power(second, S.NegativeOne, part.place) if operator == "/" else second
+            left = widest._replace(expr=product(*(first.args if isinstance(first, Factors) else [first]), second))
+        if len(left.axes) > AXES:
+            raise InputError(f"this has more than the limit of {AXES} axes", "Sum over some first.", syntax.place)
+        return left
+
+    def read_power(self, syntax: Syntax, local: Locals) -> Tensor:
+        base, raised = self.value(syntax.parts[0], local), syntax.parts[1]
+        if base.axes and (raised.kind, raised.text) == ("name", "T"):
+            remedy = "Write `W.T` for the transpose, or `W^(T)` for the power."
+            raise InputError("`^T` on a whole tensor could be a transpose or a power", remedy, raised.place)
+        (expr, exponent), widest = broadcast([base, self.value(raised, local)], syntax.place)
+        return widest._replace(expr=constants.power(expr, exponent, syntax.place))
+
+    def read_transpose(self, syntax: Syntax, local: Locals) -> Tensor:
+        return transpose(self.value(syntax.parts[0], local), syntax.place)
+
+    def read_compare(self, syntax: Syntax, local: Locals) -> Tensor:
+        sides, widest = broadcast([self.read(part, local) for part in syntax.parts], syntax.place)
+        if any(isinstance(side, Label) for side in sides) and not all(is_position(s) and running(s) for s in sides):
+            remedy = "Compare it with an index or another label; numbers go under [inputs]."
+            raise InputError("a label is a position, and cannot be compared with a value", remedy, syntax.place)
+        return widest._replace(expr=Holds(syntax.text, *sides))
+
+    def read_equation(self, syntax: Syntax, local: Locals) -> Tensor:
+        raise InputError("`=` cannot stand here", "Compare with `==`.", syntax.parts[1].place)
+
+    def _shape(self, syntax: Syntax) -> tuple[Expr, ...]:
+        name, scope = syntax.text, self.scope
+        if name in scope.pending:
+            raise ShapeUnknown(name)
+        if name not in scope.quantities:
+            declare = "Declare it under [inputs] or [parameters], or define it by an equation."
+            known = [*scope.quantities, *sorted(scope.pending), *scope.sizes]
+            remedy = suggest(name, [other for other in known if other != name], declare)
+            raise InputError(f"`{name}` is not a known quantity", remedy, syntax.place)
+        return scope.quantities[name].shape
+
+    def _element(self, name: str, *subscripts: Expr) -> Expr:
+        classes = self.scope.quantities[name].classes
+        return Entry(name, *subscripts) if classes is None else Label(Entry(name, *subscripts), classes)
+
+
+def _signed(sign: str, expr: Expr) -> Expr:
+    if sign == "+":
+        return expr
+    return -expr if expr.is_Number else times(S.NegativeOne, expr)

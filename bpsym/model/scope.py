@@ -1,0 +1,76 @@
+"""The names that an equation may use, and the range that its indices take from them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from sympy import Expr
+
+from ..errors import InputError, Place
+from .structure import Model, Quantity
+from .syntax import Syntax
+
+REDUCTIONS = ("sum", "mean", "amax")
+
+
+class ShapeUnknown(Exception):
+    """A quantity was read whose own equation has not told its shape yet."""
+
+
+@dataclass
+class Scope:
+    quantities: dict[str, Quantity]
+    sizes: list[str]
+    pending: set[str] = field(default_factory=set)  # defined, with the shape still unknown
+    rows: set[str] = field(default_factory=set)  # vectors that were defined as rows
+    functions: dict[str, Syntax] = field(default_factory=dict)  # the user's, each as its equation
+    unspecified: bool = False  # whether `g` is any activation
+
+    @classmethod
+    def of(cls, model: Model) -> "Scope":
+        return cls(dict(model.quantities), [size.name for size in model.size_symbols], unspecified=True)
+
+    def range_of(self, index: str, syntax: Syntax) -> Expr | None:
+        """The size of the axes where an index stands alone as a subscript, which must all agree."""
+        uses = list(self._uses(index, syntax))
+        for size, name, place in uses:
+            if size != uses[0][0]:
+                raise InputError(
+                    f"`{index}` runs over {size} in `{name}`, but over {uses[0][0]} in `{uses[0][1]}`",
+                    "Sizes are compared by name. Check the order of the subscripts and the declared shapes.",
+                    place,
+                )
+        return uses[0][0] if uses else None
+
+    def loose_indices(self, syntax: Syntax) -> dict[str, Expr]:
+        """The indices that no reduction binds, with their ranges, in the order met."""
+        met = (
+            part.text for node in syntax.walk() if node.kind == "entry" for part in node.parts if part.kind == "name"
+        )
+        candidates = [name for name in dict.fromkeys(met) if name not in self.sizes and not self.is_label(name)]
+        return {name: size for name in candidates if (size := self.range_of(name, syntax)) is not None}
+
+    def is_label(self, name: str) -> bool:
+        return name in self.quantities and self.quantities[name].classes is not None
+
+    def _uses(self, index: str, syntax: Syntax) -> Iterator[tuple[Expr, str, Place]]:
+        alone = [part.kind == "name" and part.text == index for part in syntax.parts]
+        if syntax.kind == "call" and syntax.text in REDUCTIONS and index in map(bound_name, syntax.parts[1:]):
+            return
+        if syntax.kind == "entry" and syntax.text in self.quantities:
+            shape = self.quantities[syntax.text].shape
+            if len(shape) == len(syntax.parts):
+                for is_index, size, part in zip(alone, shape, syntax.parts, strict=True):
+                    if is_index:
+                        yield size, syntax.text, part.place
+        elif any(alone) and (syntax.kind == "compare" or (syntax.kind, syntax.text) == ("call", "delta")):
+            for part in syntax.parts:
+                if self.is_label(part.text):
+                    yield self.quantities[part.text].classes, part.text, part.place
+        for part in syntax.parts:
+            yield from self._uses(index, part)
+
+
+def bound_name(binder: Syntax) -> str | None:
+    """The index that a reduction's argument names, as `i` or as `(u, 2)`."""
+    name = binder.parts[0] if binder.kind == "group" and len(binder.parts) == 2 else binder
+    return name.text if name.kind == "name" else None

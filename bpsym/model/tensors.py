@@ -1,0 +1,82 @@
+"""Whole tensors, lowered to index form: broadcasting, the matrix product and the transpose."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sympy import Expr
+
+from ..algebra.forms import product
+from ..algebra.indices import substitute
+from ..algebra.nodes import Factors, Index, Total
+from ..errors import InputError, Place
+
+
+class Tensor(NamedTuple):
+    """The array whose element at `axes` is `expr`. A scalar, or an element in index form, has no axes."""
+
+    expr: Expr
+    axes: tuple[Index, ...] = ()
+    is_row: bool = False  # a vector after `.T`
+
+    @property
+    def shape(self) -> tuple[Expr, ...]:
+        return tuple(axis.size for axis in self.axes)
+
+    def at(self, *axes: Index) -> Expr:
+        """The element at the last of the given axes."""
+        return substitute(self.expr, dict(zip(reversed(self.axes), reversed(axes), strict=False)))
+
+
+def show_shape(shape: Sequence[Expr | int]) -> str:
+    return f"[{', '.join(map(str, shape))}]"
+
+
+def broadcast(tensors: Sequence[Tensor], place: Place) -> tuple[list[Expr], Tensor]:
+    """The elements of several tensors at common axes, and the tensor whose axes those are."""
+    widest = max(tensors, key=lambda tensor: len(tensor.axes))
+    for tensor in tensors:
+        if tensor.axes and tensor.shape != widest.shape[-len(tensor.axes) :]:
+            raise _clash("do not fit element by element", tensor, widest, place)
+        if len(widest.axes) == len(tensor.axes) == 1 and tensor.is_row != widest.is_row:
+            remedy = "Write an outer product as `u @ v.T`; otherwise drop the `.T`."
+            raise InputError("a row and a column cannot be combined element by element", remedy, place)
+    return [tensor.at(*widest.axes) for tensor in tensors], widest
+
+
+def transpose(tensor: Tensor, place: Place) -> Tensor:
+    if not tensor.axes:
+        raise InputError("`.T` stands on a scalar or an element", "In index form, swap the subscripts.", place)
+    if len(tensor.axes) == 1:
+        return tensor._replace(is_row=not tensor.is_row)
+    *batch, rows, columns = tensor.axes
+    return Tensor(tensor.expr, (*batch, columns, rows))
+
+
+def matmul(left: Tensor, right: Tensor, place: Place) -> Tensor:
+    """As NumPy's `@`, except that a column times a row is their outer product. No axis is in both operands."""
+    if not left.axes or not right.axes:
+        raise InputError("`@` needs a whole vector or matrix on each side", "Multiply scalars with `*`.", place)
+    if right.is_row:
+        if len(left.axes) > 1 or left.is_row:
+            raise InputError("only a column can stand before `@` and a row", "Drop the `.T` on the right.", place)
+        return Tensor(times(left.expr, right.expr), (*left.axes, *right.axes))
+    inner = right.axes[max(len(right.axes) - 2, 0)]
+    batches = sorted([left.axes[:-2], right.axes[:-2]], key=len)
+    shared = dict(zip(reversed(batches[0]), reversed(batches[1]), strict=False)) | {inner: left.axes[-1]}
+    if any(old.size != new.size for old, new in shared.items()):
+        raise _clash("do not fit in a matrix product", left, right, place)
+    body = times(substitute(left.expr, shared), substitute(right.expr, shared))
+    axes = (*batches[1], *left.axes[-2:-1], *right.axes[1:][-1:])
+    return Tensor(Total(body, left.axes[-1]), axes, left.is_row and len(axes) == 1)
+
+
+def times(*factors: Expr) -> Expr:
+    """An ordered product, with the products among its factors opened."""
+    return product(*(part for factor in factors for part in (factor.args if isinstance(factor, Factors) else [factor])))
+
+
+def _clash(problem: str, first: Tensor, second: Tensor, place: Place) -> InputError:
+    remedy = "Sizes are compared by name. Check the declared shapes, and whether a `.T` is missing."
+    if 1 in (*first.shape, *second.shape):
+        remedy = "An axis of size 1 is never stretched: leave it out of the declared shape, or use index form."
+    return InputError(f"the shapes {show_shape(first.shape)} and {show_shape(second.shape)} {problem}", remedy, place)
