@@ -1,0 +1,21 @@
+"""`bpsym code`: the derived formulas as a module of their own."""
+
+import click
+
+
+@click.command("code")
+@click.argument("model_name", metavar="MODEL")
+@click.option("--target", type=click.Choice(["numpy", "torch", "jax"]), default="numpy", show_default=True)
+@click.option("-o", "--output", metavar="FILE", help="Write the module here, not to standard output.")
+def command(model_name: str, target: str, output: str | None) -> None:
+    """Write the cost and its gradients as a Python module that needs no bpsym."""
+    from ..engine.derive import derive
+    from ..files import write_atomically
+    from ..model.load import load
+    from ..numeric.export import module_source
+
+    source = module_source(derive(load(model_name)), target)
+    if output is None:
+        click.echo(source, nl=False)
+    else:
+        write_atomically(output, source.encode(), inputs=[model_name])

@@ -1,0 +1,89 @@
+"""`bpsym eval`: the numbers of one step."""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from ..model.structure import Model
+    from ..numeric.evaluation import Evaluation
+
+values_option = click.option(
+    "--values",
+    "value_files",
+    multiple=True,
+    metavar="FILE",
+    help="A JSON, TOML or .npz file whose arrays replace those under [values]. May be repeated.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with every digit.")
+
+
+@click.command("eval")
+@click.argument("model_name", metavar="MODEL")
+@values_option
+@json_option
+def command(model_name: str, value_files: tuple[str, ...], as_json: bool) -> None:
+    """Evaluate the forward pass, the derived gradients and one update."""
+    from ..engine.derive import derive
+    from ..model.load import load
+    from ..model.structure import Role
+    from ..numeric.evaluation import evaluate
+
+    model = load(model_name)
+    result = evaluate(derive(model), given_values(model, value_files))
+    names = [name for name, quantity in model.quantities.items() if quantity.role is Role.DEFINED]
+    if as_json:
+        forward = {name: result.forward[name] for name in names if name in result.forward}
+        report = {"cost": result.cost, "forward": forward, "gradients": result.gradients, "updated": result.updated}
+        click.echo(json.dumps(report, default=lambda array: array.tolist(), ensure_ascii=False))
+    else:
+        _print_tables(model, result, names)
+
+
+def given_values(model: "Model", files: Sequence[str]) -> dict[str, Any]:
+    """The model's own values, and over them those of each file in turn."""
+    from ..model.values import read_values
+
+    return model.values | {name: array for file in files for name, array in read_values(model, file).items()}
+
+
+def _print_tables(model: "Model", result: "Evaluation", names: list[str]) -> None:
+    import numpy as np
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    def show(headings: list[str], rows: list[list[str]]) -> None:
+        table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for column in table.columns[1:]:
+            column.justify = "right"
+        for row in rows:
+            table.add_row(*row)
+        console.print(table)
+        console.print()
+
+    def elements(name: str, *arrays: np.ndarray) -> list[list[str]]:
+        """A row for each element, counted from 1. A long array shows its first and last few."""
+        size, shape = arrays[0].size, arrays[0].shape
+        rows = []
+        for number in range(size) if size <= 24 else [*range(6), *range(size - 3, size)]:
+            spot = ",".join(str(n + 1) for n in np.unravel_index(number, shape))
+            rows.append([f"{name}[{spot}]" if shape else name, *(f"{a.flat[number] + 0.0:#.10g}" for a in arrays)])
+        return rows if size <= 24 else [*rows[:6], [f"… {size - 9:,} more"], *rows[6:]]
+
+    console = Console(markup=False, highlight=False, emoji=False, width=1000)
+    forward = [
+        elements(n, result.forward[n]) if n in result.forward else [[n, "not finite, and not needed"]] for n in names
+    ]
+    show(["forward", "value"], [row for rows in forward for row in rows])
+    columns = [result.values, result.gradients, result.updated]
+    backward = [elements(name, *(column[name] for column in columns if name in column)) for name in model.wrt]
+    show(
+        ["backward", "value", "gradient", *["updated"] * bool(result.updated)],
+        [row for rows in backward for row in rows],
+    )
+    if result.cost is not None:
+        after = f", and {result.cost_after:.10g} after the update" if result.cost_after is not None else ""
+        console.print(f"The cost {model.cost} is {result.cost:.10g}{after}.")

@@ -1,0 +1,1 @@
+"""The derived formulas as array operations: evaluated, trained with, and exported as code."""

@@ -1,0 +1,73 @@
+"""Every number of one step of gradient descent, for `bpsym eval` and the worked example."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..algebra.nodes import GRADIENT_MARK
+from ..engine.steps import Derivation
+from ..errors import InputError
+from ..model.values import to_arrays
+from .evaluator import Evaluator
+from .faults import fault, is_finite
+from .program import Program, refuse_unspecified
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Every array here is finite: a quantity that overflows on the way to right results is left out."""
+
+    sizes: dict[str, int]
+    values: dict[str, np.ndarray]  # the given ones, defaults included
+    cost: float | None  # None for a layer
+    forward: dict[str, np.ndarray]  # the defined and the introduced quantities
+    gradients: dict[str, np.ndarray]  # by the names in `wrt`
+    named_gradients: dict[str, np.ndarray]  # all that the backward pass defines, by names such as "∂z2"
+    updated: dict[str, np.ndarray]  # the parameters after the step; empty without a learning rate
+    cost_after: float | None  # None if there is no step, or no cost where it ends
+
+
+def evaluate(derivation: Derivation, values: Mapping[str, Any]) -> Evaluation:
+    model = derivation.model
+    refuse_unspecified(model)
+    given = model.defaults | to_arrays(model.quantities, values, model.source)
+    evaluator = Evaluator(derivation, _quantities)
+    plan, arrays = evaluator.run(given)
+    names = _quantities(plan.program)
+    found = {name: np.asarray(array) for name, array in zip(names, arrays, strict=True) if is_finite(array)}
+    if not all(name in found for name in plan.program.results):
+        raise fault(derivation, given)
+    gradients = {name: found[GRADIENT_MARK + name] for name in model.wrt}
+    updated, cost_after = {}, None
+    if model.learning_rate is not None:
+        with np.errstate(over="ignore"):
+            updated = {name: np.asarray(given[name] - model.learning_rate * gradients[name]) for name in model.updated}
+        if not all(map(is_finite, updated.values())):
+            problem = "the updated parameters are too large for floating point"
+            raise InputError(problem, "Use a smaller learning rate.", model.source.place("learning_rate"))
+    if updated and model.output is None:
+        cost_after = _cost(evaluator, given | updated, names.index(model.cost))
+    return Evaluation(
+        sizes=plan.sizes,
+        values={quantity.name: given[quantity.name] for quantity in model.given},
+        cost=float(found[model.cost]) if model.output is None else None,
+        forward={name: array for name, array in found.items() if name in model.definitions},
+        gradients=gradients,
+        named_gradients={name: array for name, array in found.items() if name not in model.definitions},
+        updated=updated,
+        cost_after=cost_after,
+    )
+
+
+def _quantities(program: Program) -> list[str]:
+    return [equation.name for equation in program.equations if not equation.is_start]
+
+
+def _cost(evaluator: Evaluator, values: Mapping[str, np.ndarray], number: int) -> float | None:
+    try:
+        cost = evaluator.run(values)[1][number]
+    except InputError:  # the step broke an assumption
+        return None
+    return float(cost) if is_finite(cost) else None

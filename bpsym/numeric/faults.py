@@ -1,0 +1,71 @@
+"""Which equation is at fault when a result is not finite. This runs only then, so it may be slow."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..algebra.equations import Equation
+from ..algebra.functions import is_call
+from ..algebra.indices import free_indices, total
+from ..algebra.nodes import Entry, Holds, names, walk
+from ..engine.steps import Derivation
+from ..errors import InputError
+from ..model.values import to_arrays
+from .evaluator import Evaluator
+from .formulas import formula, text
+from .program import Program
+from .scope import defined_by
+from .stable import is_singular
+
+
+class NotFinite(InputError):
+    """The cost, the output or a gradient is not finite at these values."""
+
+
+def is_finite(array: Any) -> bool:
+    return bool(np.isfinite(array).all())
+
+
+def every_variable(program: Program) -> list[str]:
+    return [defined_by(equation).name for equation in program.equations]
+
+
+def fault(derivation: Derivation, values: Mapping[str, Any]) -> NotFinite:
+    """Name the first equation that is not finite, of those that spoil a result."""
+    model = derivation.model
+    to_arrays(model.quantities, values, model.source)  # refuses a given value that is not finite
+    plan, arrays = Evaluator(derivation, every_variable).run(values)
+    equations = plan.program.equations
+    spoilt = [equation for equation, array in zip(equations, arrays, strict=True) if not is_finite(array)]
+    blamed, size = set(plan.program.results), 0
+    while size < len(blamed):
+        size = len(blamed)
+        blamed |= {name for equation in spoilt if equation.name in blamed for name in names(equation.written)}
+    first = next(equation for equation in spoilt if equation.name in blamed)
+    derived = next(equation for equation in [*model.equations, *derivation.backward] if equation.left == first.left)
+    name = first.left.primal.name
+    subject = f"the gradient of `{name}`, `{formula(derived)}`," if first.left.is_gradient else f"`{name}`"
+    place = first.place or (model.definitions[name].place if name in model.definitions else model.source.place(name))
+    if cause := _outside_domain(derivation, values, first):
+        return NotFinite(
+            f"{subject} {cause}", "Change the values, or guard it with a small constant or `where`.", place
+        )
+    return NotFinite(f"{subject} is too large for floating point", "Use smaller values.", place)
+
+
+def _outside_domain(derivation: Derivation, values: Mapping[str, Any], equation: Equation) -> str | None:
+    """The first operand of a logarithm, a root or a division that has a value which it may not have."""
+    causes: dict[str, Holds] = {}
+    for node in reversed([node for node in walk(equation.written) if is_singular(node)]):
+        operand = node.args[0]
+        if is_call(node, "log"):
+            causes[f"takes the logarithm of `{text(operand)}`, which is not positive"] = Holds("<=", operand, 0)
+            continue
+        if not node.exp.is_Integer:
+            causes[f"takes a root or power of `{text(operand)}`, which is negative"] = Holds("<", operand, 0)
+        if not node.exp.is_positive:
+            causes[f"divides by `{text(operand)}`, which is 0"] = Holds("==", operand, 0)
+    counts = [Equation(Entry(f"count:{n}"), total(c, free_indices(c))) for n, c in enumerate(causes.values())]
+    _, found = Evaluator(derivation, lambda _: [count.name for count in counts], counts).run(values)
+    return next((cause for cause, count in zip(causes, found, strict=True) if count), None)

@@ -1,0 +1,75 @@
+"""The NumPy functions that lowered code calls. `bpsym code` copies those that a model needs, so each stands alone."""
+
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+
+
+def sigmoid(u: np.ndarray) -> np.ndarray:
+    """Right even where exp(-u) overflows."""
+    return 1 / (1 + np.exp(-u))
+
+
+def softplus(u: np.ndarray) -> np.ndarray:
+    """log(1 + exp(u)). The first form has the least overhead, and the second is vectorised."""
+    return np.logaddexp(u, 0) if u.size < 200 else np.maximum(u, 0) + np.log1p(np.exp(-np.abs(u)))
+
+
+def erf(u: np.ndarray) -> np.ndarray:
+    import scipy.special
+
+    return scipy.special.erf(u)
+
+
+def masked(mask: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """`np.where(mask, values, 0)`. On large arrays, multiplying the bits as whole numbers is many times faster."""
+    if values.size < 1000:
+        return np.where(mask, values, 0.0)
+    return (values.view(f"i{values.itemsize}") * mask).view(values.dtype)
+
+
+def require(condition: bool, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)
+
+
+@lru_cache(maxsize=256)
+def layout(shape: tuple, start: tuple, axes: tuple) -> tuple:
+    """The padding that holds every window: the padded shape, where the array lies in it, and the windows' steps."""
+    low, high = list(start), list(start)
+    for axis, step, length in axes:
+        (high if step > 0 else low)[axis] += step * (length - 1)
+    before = [max(-spot, 0) for spot in low]
+    padded = tuple(margin + max(spot + 1, length) for margin, spot, length in zip(before, high, shape, strict=True))
+    inside = tuple(slice(margin, margin + length) for margin, length in zip(before, shape, strict=True))
+    strides = [int(np.prod(padded[axis + 1 :])) for axis in range(len(shape))]
+    offset = sum((margin + spot) * stride for margin, spot, stride in zip(before, start, strides, strict=True))
+    return padded, inside, offset, [step * strides[axis] for axis, step, _ in axes]
+
+
+def windows(x: np.ndarray, start: tuple, axes: tuple) -> np.ndarray:
+    """The elements reached from `start`, and 0 outside `x`. Each new axis is (an axis of `x`, a step, a length)."""
+    padded, inside, offset, steps = layout(x.shape, start, axes)
+    if padded != x.shape or not x.flags.c_contiguous:
+        x, given = np.zeros(padded, x.dtype), x
+        x[inside] = given
+    strides = [step * x.itemsize for step in steps]
+    return np.ndarray([length for _, _, length in axes], x.dtype, x, offset * x.itemsize, strides).copy()
+
+
+def fold(values: np.ndarray, shape: tuple, start: tuple, axes: tuple) -> np.ndarray:
+    """The reverse of `windows`: add each value to the place that it would be read from."""
+    padded, inside, offset, steps = layout(shape, start, axes)
+    total = np.zeros(padded, values.dtype)
+    view = np.ndarray(values.shape, total.dtype, total, offset * total.itemsize, [n * total.itemsize for n in steps])
+    for place_in_window in product(*map(range, values.shape[: len(axes) - len(shape)])):
+        view[place_in_window] += values[place_in_window]
+    return total[inside]
+
+
+def scatter(values: np.ndarray, shape: tuple, places: tuple) -> np.ndarray:
+    """Zeros, with each of the values added at its place on the first axes."""
+    total = np.zeros(shape, values.dtype)
+    np.add.at(total, places, values)
+    return total

@@ -1,0 +1,107 @@
+"""Index-form expressions to array operations: one case for each node."""
+
+from collections.abc import Mapping
+from functools import reduce
+
+from sympy import Add, Expr, Mul, Pow, S
+
+from ..algebra.forms import factors_of, plain
+from ..algebra.functions import Call
+from ..algebra.indices import free_indices
+from ..algebra.nodes import Entry, Factors, Holds, Index, Label, Maximum, Terms, Total, position
+from ..algebra.ranges import is_affine, running
+from ..errors import InputError
+from ..model.structure import Model
+from .arrays import Array, arranged, elementwise, real, reduced
+from .operations import Op
+from .products import Mask, add, is_constant, multiply
+from .reads import offsets, read
+from .scaled import Where
+from .scope import Scope
+from .sums import add_up
+from .targets import KERNELS
+
+
+class Lowering(Scope):
+    def __init__(self, model: Model, sizes: Mapping[str, int]) -> None:
+        super().__init__(model, sizes)
+        self.done: dict[tuple[Expr, Index | None], Array] = {}
+
+    def whole(self, expr: Expr, axes: tuple[Index, ...], time: Index | None = None) -> Array:
+        """A right side, best with the given axes; in a loop, at one time."""
+        self.done, self.preferred, self.time = {}, axes, time
+        return self.lower(expr)
+
+    def lower(self, expr: Expr) -> Array:
+        key = expr, self.time
+        if key not in self.done:
+            is_early = self.time in free_indices(expr) and not self.waits(expr)
+            self.done[key] = self._for_all_times(expr) if is_early else self.note(self._case(expr))
+        return self.done[key]
+
+    def _for_all_times(self, expr: Expr) -> Array:
+        """What does not wait for the loop is computed before it, in one piece."""
+        time, preferred = self.time, self.preferred
+        assert time is not None
+        self.time, self.preferred = None, (time, *preferred)
+        array = self.lower(expr)
+        self.time, self.preferred = time, preferred
+        if time not in array.axes:
+            return array
+        rest = tuple(axis for axis in array.axes if axis != time)
+        return Array(Op("index", arranged(array, (time, *rest)), self.clock), rest)
+
+    def _case(self, expr: Expr) -> Array:
+        if is_constant(expr):
+            return Array(plain(expr))
+        match expr:
+            case Entry():
+                return read(self, expr)
+            case Label():  # counted from 0
+                label, first = self.lower(expr.entry), self.model.quantities[expr.entry.name].first
+                return elementwise("sub", [label, Array(S(first))]) if first else label
+            case Index():
+                return elementwise("cast", [offsets(self, expr + 1)])
+            case Terms() | Add():
+                return add(self, expr.args)
+            case Factors() | Mul() | Holds():
+                return multiply(self, factors_of(expr))
+            case Pow():
+                return self._power(expr)
+            case Call():
+                return self._call(expr)
+            case Total():
+                return add_up(self, expr)
+            case Maximum():
+                return reduced("amax", self.lower(expr.body), expr.indices)
+            case Mask():
+                masks = [self._compare(c) if len(expr.args) == 1 else self.lower(Mask(c)) for c in expr.args]
+                return reduce(lambda a, b: elementwise("and", [a, b], self.preferred), masks)
+            case Where():
+                mask, value = self.lower(Mask(*expr.args[1:])), real(self.lower(expr.args[0]))
+                return elementwise("where", [mask, value, Array(S.NegativeInfinity)], self.preferred)
+        return Array(Op("real", expr))
+
+    def _power(self, expr: Pow) -> Array:
+        base, power = expr.args
+        if power.is_Number and power < 0:
+            return multiply(self, [expr])
+        if power in (3, 4, S(3) / 2):  # far faster than a general power
+            return elementwise("mul", [real(self.lower(base)), self.lower(Pow(base, power - 1, evaluate=False))])
+        if power == S.Half:
+            return elementwise("sqrt", [real(self.lower(base))])
+        return elementwise("pow", [real(self.lower(base)), self.lower(power)], self.preferred)
+
+    def _call(self, expr: Call) -> Array:
+        if expr.builtin.name not in KERNELS:
+            raise InputError(f"`{expr.builtin.name}` has no array form", "Give its table entry a `definition`.")
+        return elementwise(expr.builtin.name, [real(self.lower(arg)) for arg in expr.args], self.preferred)
+
+    def _compare(self, condition: Holds) -> Array:
+        sides = [condition.left, condition.right]
+        if condition.on_positions and all(is_affine(plain(side)) and not side.has(Call, Holds) for side in sides):
+            sides = [position(plain(side)) for side in sides]
+            if any(map(running, sides)):
+                return elementwise(condition.relation, [offsets(self, side) for side in sides], self.preferred)
+        left, right = map(self.lower, sides)
+        return elementwise(condition.relation, [real(left) if right.is_constant else left, right], self.preferred)

@@ -1,0 +1,165 @@
+"""Rewrite equations so that they stay right where exponentials overflow or vanish.
+
+Every expression is followed as a sum of `Scaled` terms, through the definitions of what it reads. It is rewritten
+at three places only: under a logarithm, under a divisor or a root, and where an exponential that may overflow
+multiplies another. Everything else is evaluated as it was derived.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from sympy import Add, Expr, Mul, Pow, S
+
+from ..algebra.equations import Block, Equation, Loop, flatten
+from ..algebra.forms import factors_of, node_count, plain
+from ..algebra.functions import Call, call, is_call
+from ..algebra.indices import canonical
+from ..algebra.nodes import GRADIENT_MARK, Entry, Factors, Terms, Total, rebuild, walk
+from ..algebra.ranges import within
+from ..model.structure import Model
+from . import scaled
+from .scaled import Scaled
+from .targets import KERNELS
+
+LARGEST_FORM = 1000  # nodes; a larger definition is not looked through, so the pass stays linear in depth
+
+
+@dataclass(frozen=True)
+class Form:
+    value: Expr  # what to evaluate
+    parts: Sequence[Scaled] = ()  # the same as a sum, if it holds an exponential
+
+    @property
+    def terms(self) -> Sequence[Scaled]:
+        return self.parts or [Scaled(self.value)]
+
+    @cached_property
+    def may_overflow(self) -> bool:
+        return not all(scaled.is_bounded(term.exponent) for term in self.parts)
+
+    @cached_property
+    def is_extreme(self) -> bool:
+        """Whether it may overflow or vanish, as σ(u) may and y - σ(u) may not."""
+        return all(term.exponent != 0 for term in self.terms) or self.may_overflow
+
+
+def stabilised(model: Model, blocks: Sequence[Block]) -> list[Block]:
+    """The forward and backward blocks with the same values, safely computed."""
+    rewriter = _Rewriter(model)
+    return [
+        replace(block, equations=tuple(map(rewriter.equation, block.equations)))
+        if isinstance(block, Loop)
+        else rewriter.equation(block)
+        for block in blocks
+    ]
+
+
+def is_singular(expr: Expr) -> bool:
+    """Whether this is a logarithm, divisor or root of something that the values decide."""
+    whole_power = expr.is_Pow and expr.exp.is_Integer and expr.exp > 0
+    return (is_call(expr, "log") or expr.is_Pow and not whole_power) and expr.args[0].has(Entry)
+
+
+class _Rewriter:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.known: dict[str, tuple[Equation, Sequence[Scaled]]] = {}
+        self.followed: set[str] = set()  # the quotients, and whatever arithmetic carries into one or into a logarithm
+        for equation in reversed(flatten(model.blocks)):
+            if equation.name in self.followed or any(map(is_singular, walk(equation.written))):
+                self.followed.update([equation.name, *_operands(equation.written)])
+
+    def equation(self, equation: Equation) -> Equation:
+        form = self.form(equation.written)
+        primal = equation.name.removeprefix(GRADIENT_MARK)
+        is_exponential = len(form.parts) == 1 and form.may_overflow and not equation.left.is_gradient
+        is_small = 0 < sum(node_count(half) for term in form.parts for half in term) <= LARGEST_FORM
+        if (primal in self.followed or primal in self.known or is_exponential) and is_small and not equation.is_start:
+            self.known[equation.name] = equation, form.parts
+        return replace(equation, written=form.value)
+
+    def form(self, expr: Expr) -> Form:
+        if isinstance(expr, Entry):
+            return self._entry(expr)
+        if isinstance(expr, Call) and expr.builtin.name not in KERNELS and expr.builtin.definition:
+            return self.form(expr.builtin.definition(*expr.args))
+        inner = [self.form(arg) for arg in (factors_of(expr) if isinstance(expr, Factors | Mul) else expr.args)]
+        if isinstance(expr, Factors | Mul):
+            return _product(inner)
+        value = rebuild(expr, [form.value for form in inner])
+        if isinstance(expr, Call):
+            return _call(value, inner[0])
+        if isinstance(expr, Pow):
+            return _power(value, inner[0], inner[1].value)
+        if isinstance(expr, Terms | Add) and any(form.parts for form in inner):
+            return _form(value, scaled.cancelled(scaled.collected(term for form in inner for term in form.terms)))
+        if isinstance(expr, Total) and inner[0].is_extreme:
+            return _form(value, [scaled.summed(term, expr.indices) for term in inner[0].terms])
+        return Form(value)
+
+    def _entry(self, entry: Entry) -> Form:
+        if entry.name not in self.known:
+            return Form(entry)
+        equation, terms = self.known[entry.name]
+        if any(within(sub, own.size) != 1 for sub, own in zip(entry.subscripts, equation.indices, strict=True)):
+            return Form(entry)
+        moved = [[canonical(equation.at(entry, half)) for half in term] for term in terms]
+        return Form(entry, [Scaled(mantissa, scaled.linear(exponent)) for mantissa, exponent in moved])
+
+
+def _operands(expr: Expr) -> Iterator[str]:
+    """The quantities that `expr` reads, but not as the argument of a function other than the logarithm."""
+    if isinstance(expr, Entry):
+        yield expr.name
+    elif is_call(expr, "log") or not isinstance(expr, Call):
+        for arg in expr.args:
+            yield from _operands(arg)
+
+
+def _form(value: Expr, terms: Sequence[Scaled]) -> Form:
+    return Form(value, terms if any(term.exponent != 0 for term in terms) else ())
+
+
+def _call(value: Call, argument: Form) -> Form:
+    match value.builtin.name:
+        case "exp":
+            return _form(value, [Scaled(S.One, scaled.exponent_of(argument.value))])
+        case "sigmoid":
+            return _form(value, [Scaled(S.One, scaled.log_sigmoid(scaled.exponent_of(argument.value)))])
+        case "tanh":  # 2σ(2u) - 1
+            return _form(
+                value, [Scaled(S(2), scaled.log_sigmoid(2 * scaled.exponent_of(argument.value))), Scaled(S(-1))]
+            )
+        case "log" if argument.is_extreme:
+            return Form(scaled.logarithm(scaled.merged(argument.terms)))
+    return Form(value)
+
+
+def _power(value: Expr, base: Form, power: Expr) -> Form:
+    power = plain(power)
+    if base.value.is_number and base.value.is_positive and power.has(Entry):
+        return _form(value, [Scaled(S.One, scaled.linear(call("log", base.value), scaled.exponent_of(power)))])
+    if power == 2 and len(base.parts) == 2 and not base.may_overflow and all(t.mantissa.is_Number for t in base.parts):
+        return _form(value, scaled.multiplied(base.parts, base.parts))  # so that 1 - tanh² cancels
+    if not base.is_extreme:
+        return Form(value)
+    mantissa, exponent = scaled.merged(base.terms)
+    if mantissa.is_negative and not power.is_Integer:
+        return Form(value)
+    terms = [Scaled(mantissa**power, scaled.linear(exponent, power))]
+    return _form(value if power.is_Integer and power > 0 else scaled.settled(terms), terms)
+
+
+def _product(factors: list[Form]) -> Form:
+    value = Factors(*(factor.value for factor in factors))
+    extremes = [factor for factor in factors if factor.is_extreme]
+    is_multiple = sum(not factor.value.is_Number for factor in factors) == 1
+    if not extremes and not is_multiple:
+        return Form(value)
+    terms = [Scaled(S.One)]
+    for factor in factors:
+        own = factor.terms if factor.is_extreme or is_multiple else [Scaled(factor.value)]
+        terms = scaled.multiplied([scaled.merged(terms)] if len(terms) > 1 and len(own) > 1 else terms, own)
+    meet = len(extremes) > 1 and any(factor.may_overflow for factor in extremes)
+    return _form(scaled.settled(terms) if meet else value, terms)

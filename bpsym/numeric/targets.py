@@ -1,0 +1,89 @@
+"""How each array operation is spelled. `{0}` is the first operand, `{rest}` all the others, and `{np}` the library."""
+
+from typing import NamedTuple
+
+# The functions of the table that have an array form of their own. The others are computed by their definitions.
+KERNELS = {
+    **{name: f"{{np}}.{name}({{0}})" for name in ("exp", "log", "sin", "cos", "tanh", "abs", "sign")},
+    "max": "{np}.maximum({0}, {1})",
+    "min": "{np}.minimum({0}, {1})",
+    "step": "({np}.sign({0}) + 1) / 2",
+    "relu": "{np}.maximum({0}, 0)",
+    "sigmoid": "sigmoid({0})",
+    "softplus": "softplus({0})",
+    "erf": "erf({0})",
+}
+
+_SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "pow": "**", "mod": "%", "matmul": "@", "and": "&"}
+_NUMPY = {
+    **KERNELS,
+    **{name: f"{{0}} {sign} {{1}}" for name, sign in _SIGNS.items()},
+    **{relation: f"{{0}} {relation} {{1}}" for relation in ("==", "!=", "<", "<=", ">", ">=")},
+    "neg": "-{0}",
+    "sqrt": "{np}.sqrt({0})",
+    "where": "{np}.where({0}, {1}, {2})",
+    "masked": "masked({0}, {1})",
+    "real": "{np}.asarray({0}, dtype)",
+    "cast": "{0}.astype(dtype)",
+    "copy": "{0}.copy()",
+    "zeros": "{np}.zeros({0}, dtype)",
+    "arange": "{np}.arange({0})",
+    "index": "{0}[{rest}]",
+    "T": "{0}.T",
+    "mT": "{0}.mT",
+    "permute": "{0}.transpose({1})",
+    "reshape": "{0}.reshape({1})",
+    "sum": "{0}.sum({1})",
+    "amax": "{0}.max({1})",
+    "sum_all": "{0}.sum()",
+    "amax_all": "{0}.max()",
+    "all": "{0}.all()",
+    "vdot": "{np}.vdot({0}, {1})",
+    "vecdot": "{np}.vecdot({0}, {1})",
+    "einsum": "{np}.einsum({2}, {0}, {1})",
+    "diagonal": "{np}.einsum({1}, {0})",
+    "between": "({0}.min() >= {1}) & ({0}.max() <= {2})",
+    **{name: f"{name}({{0}}, {{rest}})" for name in ("windows", "fold", "scatter", "require")},
+}
+
+
+class Target(NamedTuple):
+    library: str
+    operations: dict[str, str]
+    in_place: bool = True  # whether arrays can be written into
+
+
+TARGETS = {
+    "numpy": Target("np", _NUMPY),
+    "torch": Target(
+        "torch",
+        _NUMPY
+        | {
+            "relu": "torch.relu({0})",
+            "sigmoid": "torch.sigmoid({0})",
+            "erf": "torch.erf({0})",
+            "real": "torch.tensor({0}, dtype=dtype, device=device)",
+            "masked": "torch.where({0}, {1}, 0)",
+            "cast": "{0}.to(dtype)",
+            "copy": "{0}.clone()",
+            "zeros": "torch.zeros({0}, dtype=dtype, device=device)",
+            "arange": "torch.arange({0}, device=device)",
+            "permute": "{0}.permute({1})",
+            "amax": "{0}.amax({1})",
+            "vdot": "({0} * {1}).sum()",
+            "vecdot": "({0} * {1}).sum(-1)",
+        },
+    ),
+    "jax": Target(
+        "jnp",
+        _NUMPY
+        | {
+            "sigmoid": "jax.nn.sigmoid({0})",
+            "softplus": "jax.nn.softplus({0})",
+            "erf": "jax.lax.erf({0})",
+            "masked": "jnp.where({0}, {1}, 0)",
+            "store": "{0}.at[{1}].set({2})",
+        },
+        in_place=False,
+    ),
+}
