@@ -17,7 +17,7 @@ TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PA
 
 @lru_cache
 def environment(folder: Path | None = None) -> ImmutableSandboxedEnvironment:
-    """Looks in `folder` first. `bpsym/NAME` is always ours, so that a user's template can extend the one it replaces."""
+    """Looks in `folder` first. `bpsym/NAME` is always ours, so a user's template can extend what it replaces."""
     ours = FileSystemLoader(TEMPLATES)
     loaders = [ours, PrefixLoader({"bpsym": ours})]
     if folder is not None:

@@ -58,7 +58,8 @@ def joined(texts: Iterable[Text], separator: str = "") -> Text:
     """One text, in which no two plain spans are neighbours."""
     spans = [span for text in texts for span in (*words(separator), *text)][1:]
     merged: list[Span] = []
-    for plain, run in groupby((span for span in spans if span.text), lambda span: span.kind == "text"):
+    for plain, group in groupby((span for span in spans if span.text), lambda span: span.kind == "text"):
+        run = list(group)
         merged += words(_NEEDLESS_SPACE.sub("", "".join(span.text for span in run))) if plain else run
     return tuple(merged)
 

@@ -1,13 +1,13 @@
 """A line of text, formulas and references in each markup language. Whatever the text holds, it stays text."""
 
 import re
-import unicodedata
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from markupsafe import Markup, escape
 
+from ..notation.glyphs import CHARACTERS
 from ..notation.text import columns
 from .page import Text
 
@@ -17,37 +17,21 @@ _MARKDOWN = str.maketrans(
     | {sign: f"&#{ord(sign)};" for sign in "[]{}~^"}
     | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 )
+_SPELLED = {
+    "\\": "backslash",
+    "~": "asciitilde",
+    "^": "asciicircum",
+    "<": "less",
+    ">": "greater",
+    "|": "bar",
+    "`": "asciigrave",
+}
+_MATH_SIGNS = {sign: name for name, sign in CHARACTERS.items() if len(sign) == 1 and not sign.isascii()}
 _LATEX = str.maketrans(
     {sign: "\\" + sign for sign in "#$%&_{}"}
-    | {
-        sign: rf"\text{name}{{}}"
-        for sign, name in zip(
-            "\\~^<>|`", ["backslash", "asciitilde", "asciicircum", "less", "greater", "bar", "asciigrave"], strict=True
-        )
-    }
-    | {
-        sign: rf"\ensuremath{{{command}}}"
-        for sign, command in zip(
-            "−≤≥≠≈∂∇∑√∞⊙′",
-            [
-                r"-",
-                r"\leq",
-                r"\geq",
-                r"\neq",
-                r"\approx",
-                r"\partial",
-                r"\nabla",
-                r"\sum",
-                r"\surd",
-                r"\infty",
-                r"\odot",
-                r"'",
-            ],
-            strict=True,
-        )
-    }
+    | {sign: rf"\text{name}{{}}" for sign, name in _SPELLED.items()}
+    | {sign: rf"\ensuremath{{{name}}}" for sign, name in _MATH_SIGNS.items()}  # pdflatex has no Greek in text
 )
-_GREEK = re.compile("[α-ξπρσ-ωΓΔΘΛΞΠΣΥΦΨΩ]")  # the letters that TeX has commands for
 _HARD_SPACE = "\u00a0"
 _WORD = re.compile("(?:[\u4e00-\u9fff]|[^ \u4e00-\u9fff]+|^ )[，。：；、]* *")
 
@@ -91,11 +75,7 @@ def latex(text: Text) -> str:
 
 
 def _latex_text(text: str) -> str:
-    def greek(letter: re.Match[str]) -> str:
-        name = unicodedata.name(letter[0]).split()[-1].replace("LAMDA", "LAMBDA")
-        return rf"\ensuremath{{\{name.title() if letter[0].isupper() else name.lower()}}}"
-
-    return re.sub(r"([-,'])(?=\1)", r"\1{}", _GREEK.sub(greek, text.translate(_LATEX)))  # -- would join into a dash
+    return re.sub(r"([-,'])(?=\1)", r"\1{}", text.translate(_LATEX))  # -- would join into a dash
 
 
 def html(text: Text) -> Markup:

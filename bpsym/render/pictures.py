@@ -7,7 +7,7 @@ from urllib.parse import quote
 from ..engine.steps import Derivation
 from ..numeric.evaluation import Evaluation
 from .figures.draw import figure
-from .figures.network import EdgeNumbers
+from .figures.cards import EdgeNumbers
 from .formats import FORMATS
 from .page import Picture
 from .writer import Writer

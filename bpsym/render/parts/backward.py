@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...engine.steps import Derivation, Part, Rule, Section, Step
+from ...engine.steps import Derivation, Part, Reason, Rule, Section, Step
 from ..page import Text
 from ..prose import Prose
 from ..writer import Line, Writer
 from .chains import blanked, in_form, layer_range, pruned, show
 
-_THROUGH_READERS = (Rule.ONE_PATH, Rule.APPEARS, Rule.FAN_OUT, Rule.PATHS)
 _ROOM = 2  # free lines on an exercise sheet, for each link that the student must find
 
 
@@ -36,8 +35,10 @@ def section(writer: Writer, derivation: Derivation, part: Section) -> None:
             _step(writer, prose, prose.opening(step), [step])
     if form == "both" and (matrices := _new_matrices(writer, part)):
         # One display holds them all, under the sentence of the one that is least obvious.
-        telling = min(matrices, key=lambda step: (Rule.TRANSPOSE, Rule.OUTER, Rule.MATRIX).index(step.reason.rule))
-        _step(writer, prose, prose.opening(telling), matrices)
+        telling = (
+            step.reason for rule in (Rule.TRANSPOSE, Rule.OUTER) for step in matrices if step.reason.rule is rule
+        )
+        _step(writer, prose, [prose.sentence(next(telling, Reason(Rule.MATRIX)))], matrices)
 
 
 def lone_step(writer: Writer, derivation: Derivation, step: Step) -> None:
