@@ -1,6 +1,6 @@
 """Seeded sizes and values: fresh ones for checks, and friendly ones for a worked example."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from random import Random
 
@@ -21,7 +21,8 @@ from .sizes import draw_sizes, largest_grid
 class Draws:
     """An endless series of draws, each with sizes of its own. None comes from the model's `[values]`."""
 
-    def __init__(self, model: Model, seed: int = 0) -> None:
+    def __init__(self, model: Model, seed: int = 0, fixed: Mapping[str, int] | None = None) -> None:
+        self._fixed = fixed
         constants = {q.name: positive for q in model.given if q.role is Role.INPUT and not q.shape}  # ε, λ
         self._search = Search(model, Random(seed), 2, constants)
 
@@ -30,7 +31,7 @@ class Draws:
 
     def __next__(self) -> Reference:
         with np.errstate(all="ignore"):
-            return self._search.draw(draw_sizes(self._search.model, self._search.random))
+            return self._search.draw(draw_sizes(self._search.model, self._search.random, self._fixed))
 
     @property
     def saw_every_branch(self) -> bool:
@@ -41,11 +42,7 @@ class Draws:
 def friendly_values(model: Model, seed: int) -> dict[str, np.ndarray]:
     """Values with a decimal or two, for homework. Sizes and constants such as ε are the model's, where it has them."""
     random = Random(seed)
-    fixed = dict(model.sizes)
-    if model.values:
-        with suppress(InputError):  # the values may be too few to fix every size
-            fixed = solve_sizes(model, {name: value.shape for name, value in model.values.items()})
-    sizes = draw_sizes(model, random, fixed)
+    sizes = draw_sizes(model, random, own_sizes(model))
     if largest_grid(model, sizes) > SEEDED_TERMS:
         problem = f"is too large for seeded values: an equation has more than {SEEDED_TERMS:,} terms"
         raise InputError(problem, "Use smaller sizes, or give values of your own.", model.source.place("sizes"))
@@ -53,6 +50,13 @@ def friendly_values(model: Model, seed: int) -> dict[str, np.ndarray]:
     with np.errstate(all="ignore"):
         values = Search(model, random, 1, styles).draw(sizes).values
     return {q.name: values[q.name][..., 0].astype(int if q.role is Role.LABEL else float) for q in model.given}
+
+
+def own_sizes(model: Model) -> dict[str, int]:
+    """The sizes that the model's file gives, by its values or as numbers."""
+    with suppress(InputError):  # the values may be too few to fix every size
+        return solve_sizes(model, {name: value.shape for name, value in model.values.items()})
+    return dict(model.sizes)
 
 
 def _friendly_style(model: Model, quantity: Quantity) -> Style:

@@ -5,15 +5,15 @@ result is exact to rounding. No rule of differentiation is used anywhere here.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from sympy import Expr
 
 from ..algebra.equations import Block, Equation, flatten
-from ..algebra.nodes import GRADIENT_MARK, Entry, Gradient, Index, Partial
-from .interpreter import Grid, Interpreter, Unfit, forward_blocks
+from ..algebra.nodes import GRADIENT_MARK, Entry, Gradient, Index, Node, Partial
+from .interpreter import ARGUMENT, Grid, Interpreter, Unfit, forward_blocks
 from .sizes import largest_grid
 
 STEP = 1e-30
@@ -23,6 +23,10 @@ MOST_ELEMENTS = 1 << 19  # in one array, all nudges together
 
 class Overall(Partial):
     """`Overall(of, entry)`: the derivative of anything by an entry, along every path."""
+
+
+class Slope(Node):
+    """`Slope(function, point)`: f′(point), where `function` is f at `ARGUMENT`."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Reference(Interpreter):
             return self.read(expr.entry, self.gradient(expr.entry.name), grid)
         if isinstance(expr, Partial):
             return self._derivative(expr, grid)
+        if isinstance(expr, Slope):
+            return self.value(expr.args[0], {ARGUMENT: self.value(expr.args[1], grid) + 1j * STEP}).imag / STEP
         return super().value(expr, grid)
 
     def array(self, name: str) -> np.ndarray:
@@ -54,6 +60,11 @@ class Reference(Interpreter):
             parts = np.split(slopes, np.cumsum([self.values[known].size for known in names])[:-1])
             self.gradients.update({n: part.reshape(self.values[n].shape) for n, part in zip(names, parts, strict=True)})
         return self.gradients[name]
+
+    def given_also(self, name: str, value: np.ndarray) -> "Reference":
+        """The same draw with one more array, which no equation reads."""
+        spans = {**self.spans, name: tuple(range(1, n + 1) for n in value.shape)}
+        return replace(self, spans=spans, values={**self.values, name: value[..., None]})
 
     def slopes(self, of: Expr, name: str, grid: Grid, overall: bool = False) -> np.ndarray:
         """The derivative of an expression by each element of a quantity, which lie along the last axis."""

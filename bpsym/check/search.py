@@ -184,14 +184,14 @@ class _Watcher(Interpreter):
 
 def _stages(model: Model) -> list[_Stage]:
     waiting = {quantity.name: quantity for quantity in model.given}
-    stages, stage_of = [_Stage([])], {}
+    stages, stage_of = [_Stage([])], dict[str, int]()
     for block in forward_blocks(model):
         equations = flatten([block])
         read = dict.fromkeys(entry.name for equation in equations for entry in equation.reads)
         if fresh := [waiting.pop(name) for name in read if name in waiting]:
             stages.append(_Stage(fresh))
         stages[-1].blocks.append(block)
-        stage_of |= {named.name: len(stages) - 1 for named in (*fresh, *equations)}
+        stage_of |= dict.fromkeys([*(q.name for q in fresh), *(e.name for e in equations)], len(stages) - 1)
     stages.append(_Stage(list(waiting.values())))
     for assumption in model.assumptions:
         last = max((stage_of.get(name, len(stages) - 1) for name in names(assumption.written)), default=0)

@@ -17,7 +17,6 @@ from ..model.structure import Model
 from .compare import TOLERANCE, Comparer, Counterexample, Outcome
 from .draw import Draws
 from .interpreter import Unfit
-from .reference import Reference
 
 __all__ = ["TOLERANCE", "Failure", "Report", "check_steps"]
 
@@ -131,15 +130,9 @@ def _equalities(derivation: Derivation) -> Iterator[_Equality]:
 def _judge(equality: _Equality, comparer: Comparer, rate: Entry) -> Outcome:
     if equality.updated:  # a rate at which the move is as large as the weight, so that it is the gradient that counts
         steepest = np.abs(comparer.reference.gradient(equality.updated)).max()
-        comparer = Comparer(_with(comparer.reference, rate.name, np.array(0.7 / max(steepest, 1e-250))))
+        comparer = Comparer(comparer.reference.given_also(rate.name, np.array(0.7 / max(steepest, 1e-250))))
     indices = list(dict.fromkeys([*free_indices(equality.left), *free_indices(equality.right)]))
     return comparer.compare(equality.left, equality.right, indices)
-
-
-def _with(reference: Reference, name: str, value: np.ndarray) -> Reference:
-    """The same draw with one more array, which no equation reads."""
-    spans = {**reference.spans, name: tuple(range(1, n + 1) for n in value.shape)}
-    return replace(reference, spans=spans, values={**reference.values, name: value[..., None]})
 
 
 def _evaluated(derivation: Derivation, comparer: Comparer, failures: list[Failure]) -> list[_Equality]:
@@ -159,7 +152,7 @@ def _evaluated(derivation: Derivation, comparer: Comparer, failures: list[Failur
     equalities = []
     for truth, element, value in results:
         computed = Entry(f"computed {element.name}", *element.subscripts)
-        comparer.reference = _with(comparer.reference, computed.name, value)
+        comparer.reference = comparer.reference.given_also(computed.name, value)
         equalities.append(_Equality(f"numbers:{element.name}", 1, truth, computed))
     return equalities
 

@@ -1,0 +1,95 @@
+"""Verdicts on a person's own formulas: one claim, or every formula of a document."""
+
+from bisect import bisect
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate
+from pathlib import Path
+
+from ..errors import InputError
+from ..model.source import Source, read_source
+from ..model.structure import Model
+from ..model.syntax import Syntax, parse
+from .examiner import Examiner
+from .reading.chains import Chain, chains
+from .reading.documents import Formula, formulas, macros
+from .reading.grammar import node
+from .reading.tokens import tokenize
+from .reading.trees import everywhere
+from .verdicts import SKIPPED, Verdict, Verdicts
+
+NEARBY = 4  # lines: how far from a formula the prose may state its case, as in "for $i \ne j$"
+
+
+def check_claim(model: Model, text: str, notation: str = "article") -> Verdicts:
+    """Judge one formula, in the syntax of equations or in LaTeX."""
+    examiner = Examiner(model, notation)
+    typed = Verdicts(tuple(_typed(examiner, text)) if "\\" not in text else ())
+    if typed.counts[SKIPPED] < len(typed.verdicts):
+        return typed
+    found = list(formulas(text, is_latex=True)) or [Formula(text, 0)]
+    written = Verdicts(tuple(_written(examiner, text, found, may_define=False)))
+    is_latex = written.counts[SKIPPED] < len(written.verdicts) or not typed.verdicts or "{" in text
+    return written if is_latex else typed
+
+
+def check_document(model: Model, path: str | Path, notation: str = "article") -> Verdicts:
+    """Judge every formula of a Markdown or LaTeX file."""
+    text = read_source(path).text
+    is_latex = Path(path).suffix.lower() in (".tex", ".ltx")
+    return Verdicts(tuple(_written(Examiner(model, notation), text, list(formulas(text, is_latex)), may_define=True)))
+
+
+def _typed(examiner: Examiner, text: str) -> Iterator[Verdict]:
+    source = Source("<claim>", text)
+
+    def derivative(part: Syntax) -> Syntax:
+        if part.kind == "group" and len(part.parts) == 1:
+            return part.parts[0] if part.parts[0].kind != "name" else part
+        if part.kind == "call" and (part.text, len(part.parts)) == ("grad", 1):
+            return node("derivative", "", node("name", examiner.model.cost), *part.parts)
+        return (
+            node("derivative", "", *part.parts)
+            if (part.kind, part.text, len(part.parts)) == ("call", "diff", 2)
+            else part
+        )
+
+    try:
+        syntax = parse(text, [source.at(line + 1) for line in range(len(source.lines))])
+        if syntax.kind != "equation" and (syntax.kind, syntax.text) != ("compare", "=="):
+            raise InputError("it is not an equation", "Write, for example, `grad(W[k,i]) = grad(z[k]) * x[i]`.")
+    except InputError as error:
+        yield Verdict(error.place.line if error.place else 1, SKIPPED, f"{error.problem}. {error.remedy}")
+        return
+    sides = [everywhere(side, derivative) for side in syntax.parts]
+    for number in range(1, len(sides)):
+        verdict = examiner.typed_link(sides[number - 1], sides[number])
+        yield replace(verdict, line=syntax.parts[number].place.line, link=number)
+
+
+def _written(examiner: Examiner, text: str, found: list[Formula], may_define: bool) -> Iterator[Verdict]:
+    starts = list(accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
+    commands = macros(text)
+    read: list[tuple[Formula, int, list[Chain] | InputError]] = []
+    for formula in found:
+        try:
+            cut: list[Chain] | InputError = chains(tokenize(formula, examiner.glossary.words, commands))
+        except InputError as error:
+            cut = error
+        read.append((formula, bisect(starts, formula.offset), cut))
+
+    previous = None
+    for number, (formula, line, cut) in enumerate(read):
+        if isinstance(cut, InputError) or formula.is_displayed and not any(chain.relations for chain in cut):
+            yield Verdict(line, SKIPPED, cut.problem if isinstance(cut, InputError) else "it is not an equation")
+            continue
+        last = bisect(starts, formula.offset + len(formula.text))
+        around = [c for _, at, c in read[max(number - 8, 0) : number + 5] if line - NEARBY <= at <= last + NEARBY]
+        cases = [chain.line for other in around if isinstance(other, list) for chain in other]
+        for chain in (chain for chain in cut if chain.relations):
+            if previous and not chain.sides[0] and formula.is_displayed:  # it goes on from the display above
+                chain = Chain(previous.sides[-1] + chain.line, chain.remarks)
+            verdicts = examiner.chain(chain, [*chain.remarks, *cases], may_define or chain is not cut[-1])
+            for link, (sign, verdict) in enumerate(zip(chain.relations, verdicts, strict=True), 1):
+                yield replace(verdict, line=bisect(starts, sign.offset), link=link)
+            previous = chain if formula.is_displayed else previous

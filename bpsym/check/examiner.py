@@ -1,0 +1,209 @@
+"""From a chain to a verdict on each link: what is a claim at all, what is a definition, and what to say."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
+
+from ..algebra.nodes import GRADIENT_MARK
+from ..engine.derive import derive
+from ..errors import InputError
+from ..model.structure import Model
+from ..model.syntax import Syntax
+from ..notation.names import Notation
+from ..notation.orientation import oriented
+from .corrections import right_formula
+from .judge import Finding, Judge
+from .reading.chains import COMPARISONS, Chain
+from .reading.choices import Choices
+from .reading.glossary import Glossary, lone_symbol
+from .reading.grammar import node, times
+from .reading.links import Link, free_letters, is_short, read_link
+from .reading.tokens import Line, spelled, split
+from .reading.trees import shown
+from .slips import captured_index, find_slip
+from .verdicts import CHECKED, HOLDS, SKIPPED, WRONG, Verdict
+
+MOST_DIAGNOSES = 20  # in one document; later wrong links still get their counterexample
+
+Side = list[Syntax] | InputError  # its parses, or why it has none
+
+
+class Examiner:
+    def __init__(self, model: Model, preset: str) -> None:
+        self.model = oriented(model, preset)
+        self.derivation = derive(self.model)
+        self.rate = self.derivation.rate.name
+        self.notation = Notation(self.model, preset, self.derivation.error_terms, self.rate)
+        self.judge = Judge(self.model, self.rate)
+        self.scope = self.judge.scope
+        self.glossary = Glossary(self.notation, self.scope)
+        self._diagnoses = 0
+
+    def typed_link(self, left: Syntax, right: Syntax) -> Verdict:
+        return self._verdict(self._link([left], [right], "=", ()))
+
+    def chain(self, chain: Chain, remarks: Sequence[Line], may_define: bool) -> Iterator[Verdict]:
+        """One verdict for each relation. A formula with the layer l is judged in every layer that has its names."""
+        is_general = "l" in spelled(chain.line).replace("ℓ", "l") and any(
+            isinstance(side, InputError) for side in self._sides(chain, None)
+        )
+        layers = [None, *self.glossary.symbols.layers] if is_general else [None]
+        cases = list(self._cases(remarks))
+        by_layer = [list(self._findings(chain, layer, cases, may_define)) for layer in layers]
+        for findings in zip(*by_layer, strict=True):
+            yield self._verdict(
+                findings[0] if findings[0].link else _over_layers(dict(zip(layers, findings, strict=True)))
+            )
+
+    def _sides(self, chain: Chain, layer: int | None) -> list[Side]:
+        sides: list[Side] = []
+        for line in chain.sides:
+            free = frozenset(free_letters(sides[0][0]) if sides and isinstance(sides[0], list) else ())
+            try:
+                sides.append(self.glossary.parses(line, layer, free))
+            except InputError as refusal:
+                sides.append(refusal)
+        return sides
+
+    def _cases(self, remarks: Sequence[Line]) -> Iterator[Syntax]:
+        """The comparisons of indices among what stands near a formula."""
+        for line in remarks:
+            if len(line) < 16 and len(split(line, *COMPARISONS)) > 1:
+                with suppress(InputError):
+                    yield self.glossary.condition(line)
+
+    def _findings(self, chain: Chain, layer: int | None, cases: list[Syntax], may_define: bool) -> Iterator[Finding]:
+        sides = self._sides(chain, layer)
+        left = sides[0]
+        for number, (relation, right) in enumerate(zip(chain.relations, sides[1:], strict=True)):
+            if relation.text not in "=≔←":
+                finding = Finding(SKIPPED, f"`{relation.text}` is not an equality")
+            elif isinstance(right, InputError) or isinstance(left, InputError):
+                finding = Finding(SKIPPED, next(side for side in (left, right) if isinstance(side, InputError)).problem)
+            else:
+                finding = self._link(left, right, relation.text, cases)
+            if number == 0 and may_define and relation.text in "=≔" and isinstance(right, list):
+                finding = self._definition(chain.sides[0], left, right[0], relation.text, layer, finding)
+            if finding.verdict == WRONG and chain.is_restricted:
+                finding = Finding(SKIPPED, "it is meant for a case that cannot be read", finding.link)
+            yield finding
+            # What follows a side that cannot be read is held against the last one that can.
+            left = (
+                right if isinstance(right, list) or isinstance(left, InputError) or relation.text not in "=≔" else left
+            )
+
+    def _definition(
+        self, line: Line, left: Side, right: Syntax, sign: str, layer: int | None, finding: Finding
+    ) -> Finding:
+        """A new symbol is defined by its first equation. One of ours, such as δ, is defined anew by a derivative."""
+        head = lone_symbol(line)
+        name = left[0].text if isinstance(left, list) else ""
+        is_signed_derivative = all(
+            part.kind in ("derivative", "signed", "number", "product", "size") for part in _above_derivatives(right)
+        )
+        is_anew = (name.startswith(GRADIENT_MARK) or name in self.scope.defined) and (
+            is_signed_derivative or sign == "≔"
+        )
+        if not head or finding.verdict == HOLDS or isinstance(left, list) and not is_anew:
+            return finding
+        if self.glossary.is_model_letter(head) and not is_anew or not self.glossary.define(line, right, layer):
+            return finding
+        if is_anew:
+            self.glossary.symbols.forget_conventional(head)
+        return Finding(SKIPPED, f"it defines `{spelled(line)}`, for the lines after it")
+
+    def _link(self, lefts: list[Syntax], rights: list[Syntax], sign: str, cases: Sequence[Syntax]) -> Finding:
+        left, right = lefts[0], rights[0]
+        if not (self._quantities(left) or self._quantities(right)):
+            return Finding(SKIPPED, "it names no quantity of the model")
+        is_parameter = left.kind in ("name", "entry") and left.text in self.model.updated
+        if is_parameter and any(part.text == self.rate for part in right.walk()):
+            move = times(node("name", self.rate), node("derivative", "", node("name", self.model.cost), left))
+            lefts = [node("sum", "-", left, move)]
+        elif sign == "←" or is_parameter and left.text in self._quantities(right):
+            return Finding(SKIPPED, "it is an assignment, and not gradient descent with the learning rate's symbol")
+        links = [Link(*pair) for pair in product(lefts, rights)]
+        finding = self.judge.judge(links)
+        if finding.verdict != WRONG:
+            return finding
+        for case in cases:
+            if (within := self.judge.judge(replace(link, condition=case) for link in links)).verdict == HOLDS:
+                return replace(within, reason=f"where {shown(case)}")
+        excuse = self._excuse(links[0], finding)
+        return Finding(SKIPPED, excuse, links[0]) if excuse else finding
+
+    def _excuse(self, link: Link, finding: Finding) -> str:
+        """Why a link that fails may still not be a mistake."""
+        parts = list(link.walk())
+        is_decimal = any(part.kind == "number" and "." in part.text and part.text != "0.5" for part in parts)
+        is_counted = any(at.kind == "number" for part in parts if part.kind == "entry" for at in part.parts)
+        is_gradient = any(part.kind == "derivative" or part.text.startswith(GRADIENT_MARK) for part in parts)
+        is_general = bool(finding.reading and finding.reading.indices) or not self.model.values
+        is_value = not (self._quantities(link.left) and self._quantities(link.right))
+        if is_decimal and is_counted or is_value and (is_decimal or not (is_gradient and is_general)):
+            return "it is about particular values"
+        jacobians = [p for p in parts if p.kind == "derivative" and all(map(self._is_array, p.parts))]
+        if jacobians and not (finding.reading and (link.left in jacobians or link.right in jacobians)):
+            return "it is a schematic chain rule: derivatives of arrays by arrays need indices"
+        short = [part.text for part in parts if is_short(self.scope, part) and not self.notation.has_time(part.text)]
+        if short and (finding.reading is None or finding.reading.clash):
+            return f"`{short[0]}` has more axes in the model than subscripts here"
+        return ""
+
+    def _quantities(self, syntax: Syntax) -> list[str]:
+        found = (part.text for part in syntax.walk() if part.kind in ("name", "entry"))
+        return [name for name in found if name in self.scope.quantities and name != self.rate]
+
+    def _is_array(self, syntax: Syntax) -> bool:
+        return any(
+            part.kind == "all"
+            or is_short(self.scope, part)
+            or part.kind == "name"
+            and self.scope.quantities[part.text].shape
+            for part in syntax.walk()
+            if part.kind == "all" or part.text in self.scope.quantities
+        )
+
+    def _verdict(self, finding: Finding) -> Verdict:
+        link = finding.link
+        claim = f"{shown(link.left, self.model.cost)} = {shown(link.right, self.model.cost)}" if link else ""
+        if finding.verdict == HOLDS:
+            return Verdict(0, HOLDS, ", ".join(filter(None, (CHECKED, finding.reason))), claim=claim)
+        if finding.verdict == SKIPPED or link is None:
+            return Verdict(0, SKIPPED, finding.reason, claim=claim)
+        self._diagnoses += 1
+        slip = find_slip(self.judge, finding) if self._diagnoses <= MOST_DIAGNOSES else ""
+        faults = [slip] if slip else [captured_index(link), finding.reason]
+        reason = "; ".join(filter(None, faults)) or "the two sides differ"
+        reason = f"{captured_index(link)}; {slip}" if "of its own" in slip else reason
+        return Verdict(0, WRONG, reason, 1, claim, finding.counterexample, self._right_formula(link), slip)
+
+    def _right_formula(self, link: Link) -> str:
+        for side in (link.left, link.right):
+            with suppress(InputError):
+                reading = read_link(self.model, self.scope, Link(side, side), Choices())
+                if formula := right_formula(self.derivation, self.notation, reading.left, reading.axes > 0):
+                    return formula
+        return ""
+
+
+def _above_derivatives(syntax: Syntax) -> Iterator[Syntax]:
+    yield syntax
+    for part in () if syntax.kind == "derivative" else syntax.parts:
+        yield from _above_derivatives(part)
+
+
+def _over_layers(findings: dict[int | None, Finding]) -> Finding:
+    """A recurrence in l need not hold in the last layer, nor outside a run of like layers."""
+    right, wrong = (
+        [layer for layer, finding in findings.items() if finding.verdict == word] for word in (HOLDS, WRONG)
+    )
+    if right and (len(right) > 1 or not wrong or wrong == [max(right + wrong, key=lambda n: n or 0)]):
+        layers = f"for l = {', '.join(map(str, right))}" + f" but not {', '.join(map(str, wrong))}" * bool(wrong)
+        return replace(findings[right[0]], reason=layers)
+    return (
+        findings[wrong[0]]
+        if wrong
+        else max(findings.values(), key=lambda f: (f.link is not None, "defines" in f.reason))
+    )

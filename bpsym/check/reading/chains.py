@@ -1,0 +1,65 @@
+"""A formula cut into its chains of equalities, whatever rows and columns they are set in."""
+
+import re
+from dataclasses import dataclass, field
+
+from .tokens import CELL, GAP, PROSE, ROW, Line, Token, outside_brackets, spelled, split, unbracketed
+
+COMPARISONS = {"=": "==", "≠": "!=", "<": "<", ">": ">", "≤": "<=", "≥": ">="}
+RELATIONS = frozenset([*COMPARISONS, "≔", "←", "≈"])
+_JOINING = RELATIONS | set("+-*/·×⊙")  # a row that starts or ends in one of these is not a formula by itself
+_BREAKS = (ROW, GAP, PROSE, ",", ";", "。")
+_RESTRICTING = re.compile(r"\W*(if|when|for(?!all|every|each|any)|unless|当|若|如果)")
+
+
+@dataclass
+class Chain:
+    line: Line
+    remarks: list[Line] = field(default_factory=list)  # what stands beside it, such as (k ≠ j)
+
+    @property
+    def relations(self) -> list[Token]:
+        return [token for _, token in outside_brackets(self.line) if token.text in RELATIONS]
+
+    @property
+    def sides(self) -> list[Line]:
+        return [side[:-1] if spelled(side[-1:]) == "." else side for side in split(self.line, *RELATIONS)]
+
+    @property
+    def is_restricted(self) -> bool:
+        """Whether words beside it say that it is meant only in some case."""
+        return any(_RESTRICTING.match(spelled(r[0].args[0])) for r in self.remarks if r[0].text == PROSE)
+
+
+def chains(line: Line) -> list[Chain]:
+    found: list[Chain] = []
+    cuts = [number for number, token in outside_brackets(line) if token.text in _BREAKS]
+    breaks: set[str] = set()  # since the last piece
+    for start, stop in zip([-1, *cuts], [*cuts, len(line)], strict=True):
+        if start >= 0:
+            breaks.add(line[start].text)
+            if found and line[start].text == PROSE:
+                found[-1].remarks.append(line[start : start + 1])
+        raw = line[start + 1 : stop]
+        cells = next((n for n in range(1, len(raw)) if raw[n - 1].text == raw[n].text == CELL), len(raw) + 1)
+        for part in (raw[: cells - 1], raw[cells:]):  # && opens a new column
+            piece = tuple(token for token in part if token.text not in (ROW, GAP, CELL))
+            if spelled(piece) not in ("", "."):
+                _place(piece, found, breaks | {CELL} if part[0].text == CELL else breaks)
+                breaks = set()
+    return found
+
+
+def _place(piece: Line, found: list[Chain], breaks: set[str]) -> None:
+    """Add a piece to the last chain, as its continuation or as a remark, or start a new chain with it."""
+    first, has_relation = piece[0].text, bool(Chain(piece).relations)
+    is_indented = ROW not in breaks or GAP in breaks or CELL in breaks
+    is_signed = first == "-" and has_relation and not (ROW in breaks and is_indented)
+    if found and (found[-1].line[-1].text in _JOINING or first in _JOINING and not is_signed):
+        found[-1].line += piece
+    elif not found or has_relation or ROW in breaks:
+        found.append(Chain(piece))
+    elif breaks == {GAP} and unbracketed(piece) == piece and piece[0].font != PROSE and first != "∀":
+        found[-1].line += piece  # a factor, set wide apart
+    else:
+        found[-1].remarks.append(unbracketed(piece))

@@ -1,0 +1,124 @@
+"""The arithmetic of LaTeX: from tokens to `Syntax` trees, by precedence.
+
+Beyond the kinds of the equation grammar there are `derivative` (of, by), `slope` (a call with a prime), `element`
+(an array, subscripts), `ones` (a size), `all` (the subscript `:`) and `limits` (lower, upper). In a product the
+operator `·` is any multiplication, and a space is juxtaposition.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ...errors import InputError, Place
+from ...limits import NESTING
+from ...model.syntax import Syntax
+from .chains import COMPARISONS
+from .choices import Choices
+from .symbols import Symbols
+from .tokens import CLOSING, Line, Token
+
+NOWHERE = Place("")
+_TIMES = {"·": "·", "×": "·", "/": "/", "⊗": "⊗"}
+_LOOSE_TIMES = {"⊙": "*", "∘": "*", "*": "·"}
+_ENDS = {"", "+", "-", ",", *CLOSING, *COMPARISONS, *_LOOSE_TIMES}
+
+
+def node(kind: str, text: str = "", *parts: Syntax) -> Syntax:
+    return Syntax(kind, text, parts, NOWHERE)
+
+
+def times(*factors: Syntax) -> Syntax:
+    return node("product", "*" * (len(factors) - 1), *factors) if len(factors) > 1 else factors[0]
+
+
+@dataclass(frozen=True)
+class Setting:
+    symbols: Symbols
+    functions: dict[str, str]  # from how each is written to its name
+    choices: Choices
+    layer: int | None = None  # what l stands for
+    free: frozenset[str] = frozenset()  # the indices that a sum without any does not take
+    positions: bool = False  # in a subscript or a limit, where a letter is an index
+    depth: int = 0
+
+
+class Grammar:
+    """Sums, products and comparisons, by recursive descent. A subclass says what a factor is."""
+
+    def __init__(self, line: Line, setting: Setting) -> None:
+        self.line, self.setting, self.at = line, setting, 0
+        self.among = setting.choices.among
+        self.bar = ""  # the | or ‖ that would close what is being read
+
+    def whole(self) -> Syntax:
+        syntax = self.comparison()
+        if self.at < len(self.line):
+            raise self.unreadable()
+        return syntax
+
+    def inner(self, line: Line, positions: bool | None = None) -> Syntax:
+        return self.within(line, positions).whole()
+
+    def within(self, line: Line, positions: bool | None = None) -> "Grammar":
+        setting = replace(self.setting, depth=self.setting.depth + 1)
+        return type(self)(line, setting if positions is None else replace(setting, positions=positions))
+
+    @property
+    def next(self) -> str:
+        return self.line[self.at].text if self.at < len(self.line) else ""
+
+    def take(self) -> Token:
+        if not self.next:
+            raise self.unreadable()
+        self.at += 1
+        return self.line[self.at - 1]
+
+    def unreadable(self) -> InputError:
+        return InputError(f"`{self.next}` cannot be read there" if self.next else "a side is empty or ends too early")
+
+    def comparison(self) -> Syntax:
+        """1 ≤ s ≤ T is the product of two comparisons."""
+        sides, found = [self.sum()], []
+        while self.next in COMPARISONS:
+            relation = COMPARISONS[self.take().text]
+            sides.append(self.sum())
+            found.append(node("compare", relation, *sides[-2:]))
+        return times(*found or sides)
+
+    def sum(self, goes_on: Callable[[Syntax], bool] = lambda term: True) -> Syntax:
+        signs, terms = "", [self.term()]
+        while self.next in ("+", "-"):
+            start, sign, term = self.at, self.take().text, self.term()
+            if not goes_on(term):
+                self.at = start
+                break
+            signs, terms = signs + sign, [*terms, term]
+        return node("sum", signs, *terms) if signs else terms[0]
+
+    def term(self) -> Syntax:
+        """⊙ binds more loosely than a matrix product."""
+        signs, parts = "", [self.product()]
+        while self.next in _LOOSE_TIMES:
+            signs += _LOOSE_TIMES[self.take().text]
+            parts.append(self.product())
+        return node("product", signs, *parts) if signs else parts[0]
+
+    def product(self) -> Syntax:
+        signs, parts = "", [self.signed()]
+        while self.next not in _ENDS and self.next != self.bar:
+            sign = _TIMES[self.take().text] if self.next in _TIMES else " "
+            if sign == " " and signs.endswith("/"):  # λ/2m
+                sign = self.among(" ", "/")
+            signs, parts = signs + sign, [*parts, self.signed()]
+        return node("product", signs, *parts) if signs else parts[0]
+
+    def signed(self) -> Syntax:
+        outer = self.setting
+        self.setting = replace(outer, depth=outer.depth + 1)
+        if outer.depth > 2 * NESTING:
+            raise InputError(f"this is nested deeper than the limit of {NESTING}")
+        syntax = node("signed", self.take().text, self.signed()) if self.next in ("+", "-") else self.factor()
+        self.setting = outer
+        return syntax
+
+    def factor(self) -> Syntax:
+        raise NotImplementedError

@@ -1,0 +1,270 @@
+"""The factors of a LaTeX formula: symbols, numbers, brackets, functions, sums and derivatives."""
+
+import re
+from itertools import takewhile
+
+from ...errors import InputError
+from ...model.scope import bound_name
+from ...model.syntax import Syntax
+from .chains import COMPARISONS
+from .grammar import Grammar, node, times
+from .symbols import SIZE_MARK, TRANSPOSES, Match, scripts
+from .tokens import CASES, CELL, GAP, OPENING, PRIME, PROSE, ROW, Line, outside_brackets, spelled, split, unbracketed
+
+ONE, TWO = node("number", "1"), node("number", "2")
+_ROUNDING = {"⌈": "ceiling", "⌊": "floor"}
+
+
+class Parser(Grammar):
+    def factor(self) -> Syntax:
+        sign, setting = self.next, self.setting
+        found = setting.symbols.matches(self.line, self.at, setting.layer, setting.positions) if sign else []
+        if sign in setting.functions and not (found and (found[0].end > self.at + 1 or not self._is_applied())):
+            return self._function()
+        if sign == "e" and self._is_exponential(found):
+            self.take()
+            return self._scripted(node("call", "exp", self.inner(self.take().args[0])))
+        if found and (sign != "δ" or not self._is_kronecker() or self.among(True, False)):
+            return self._symbol(self.among(*found))
+        if sign == "δ" and self._is_kronecker():
+            pair = self._kronecker_pair()
+            self.at += 2
+            return node("compare", "==", *(self.inner(index, True) for index in pair))
+        if sign == "∑":
+            return self._reduction("sum")
+        if sign in ("∂", "∇"):
+            return self._inline_derivative()
+        return self._index() if sign.isalpha() and sign != "π" else self._scripted(self._primary())
+
+    def _primary(self) -> Syntax:
+        sign = self.next
+        if sign in OPENING:
+            inside = self._enclosed()
+            return node("call", _ROUNDING[sign], self.inner(inside)) if sign in _ROUNDING else self._conditions(inside)
+        if sign in ("|", "‖"):
+            return self._between_bars()
+        if sign.isdecimal() or sign == ".":
+            return self._number()
+        if sign not in (r"\frac", r"\sqrt", CASES, "π"):
+            raise self.unreadable()
+        args = self.take().args
+        if sign == r"\frac":
+            return self._fraction(*args)
+        if sign == CASES:
+            return self._cases(args[0])
+        return node("call", "sqrt", self.inner(args[0])) if args else node("name", "π")
+
+    def _scripted(self, syntax: Syntax) -> Syntax:
+        subs, sups, self.at = scripts(self.line, self.at)
+        if syntax.kind == "derivative" and [spelled(sub) for sub in subs] == ["direct"]:
+            syntax, subs = node("derivative", "direct", *syntax.parts), []
+        if len(subs) == 1 and len(subs[0]) > 1 and all(token.text.isalpha() for token in subs[0]):
+            subs = [(token,) for token in subs[0]]
+        if subs and sups and spelled(sups[0]) in TRANSPOSES:
+            syntax, sups = node("transpose", "", syntax), sups[1:]
+        return self._raised(node("element", "", syntax, *map(self._subscript, subs)) if subs else syntax, sups)
+
+    def _raised(self, syntax: Syntax, powers: list[Line]) -> Syntax:
+        for power in powers:
+            is_turned = spelled(power) in TRANSPOSES
+            syntax = node("transpose", "", syntax) if is_turned else node("power", "", syntax, self.inner(power))
+        return syntax
+
+    def _subscript(self, line: Line) -> Syntax:
+        return node("all") if spelled(line) in (":", "·", "*") else self.inner(line, True)
+
+    def _symbol(self, match: Match) -> Syntax:
+        name, model, self.at = match.symbol.name, self.setting.symbols.model, match.end
+        subscripts, samples = ([self._subscript(line) for line in part] for part in (match.subscripts, match.samples))
+        rest = [node("all")] * (match.symbol.rank - len(subscripts) - len(samples)) if samples else []
+        is_column = self.setting.symbols.notation.preset.sample_axis == 1
+        subscripts = [*subscripts, *rest, *samples] if is_column else [*samples, *subscripts, *rest]
+        if name.startswith(SIZE_MARK):
+            plain = name.removeprefix(SIZE_MARK)
+            return self._raised(node("size" if plain in model.quantities else "name", plain), match.powers)
+        if name == model.cost and self.next == "(":  # J(Θ) only says what J depends on
+            start, inside = self.at, self._enclosed()
+            self.at = start if any(token.text in ("+", "-", "∂", r"\frac") for token in inside) else self.at
+        return self._raised(node("entry" if subscripts else "name", name, *subscripts), match.powers)
+
+    def _index(self) -> Syntax:
+        """A letter that is no symbol of the model. It is an index, or else the reader of the tree refuses it."""
+        start, letter = self.at, self.take().text
+        subs, sups, self.at = scripts(self.line, self.at)
+        primes = list(takewhile(lambda mark: spelled(mark) == PRIME, sups))
+        is_plain = all(spelled(mark).isdigit() for mark in [*subs, *sups[len(primes) :]])
+        if len(letter) > 1 or not is_plain or not self.setting.positions and (subs or self.next == "("):
+            raise InputError(f"`{spelled(self.line[start : self.at])}` is not in the model")
+        name = "_".join([letter, *map(spelled, subs)]) + "'" * len(primes)
+        is_taken = name in self.setting.symbols.model.quantities and self.setting.positions
+        return self._raised(node("name", name + PRIME * is_taken), sups[len(primes) :])
+
+    def _number(self) -> Syntax:
+        first = self.line[self.at]
+        digits = "".join(takewhile(lambda t: t.isdecimal() or t == ".", (t.text for t in self.line[self.at :])))
+        if not re.fullmatch(r"[0-9]*\.?[0-9]+", digits):
+            raise self.unreadable()
+        self.at += len(digits)
+        if digits != "1" or not first.font or self.next in ("+", "-"):
+            return node("number", digits)
+        if self.next == "_":
+            inside = self._conditions(unbracketed(self.take().args[0]))
+            return inside if any(part.kind == "compare" for part in inside.walk()) else node("ones", "", inside)
+        if self.next not in OPENING:
+            raise InputError("a vector of ones needs its size as a subscript")
+        return ONE
+
+    def _enclosed(self) -> Line:
+        top = outside_brackets(self.line[self.at :])
+        (_, opening), (end, closing) = next(top), next(top, (0, None))
+        if closing is None or closing.text != OPENING[opening.text]:
+            raise InputError(f"a `{opening.text}` is not closed")
+        inside, self.at = self.line[self.at + 1 : self.at + end], self.at + end + 1
+        return inside
+
+    def _conditions(self, line: Line) -> Syntax:
+        """What stands in brackets. Only comparisons may be listed there, and then all must hold."""
+        parts = [part for part in split(line, ",", PROSE, GAP) if part]
+        if not parts or not all(len(split(part, *COMPARISONS)) > 1 for part in parts):
+            return self.inner(line)
+        return times(*(self.inner(part, self.setting.positions or self._has_bare_index(part)) for part in parts))
+
+    def _has_bare_index(self, line: Line) -> bool:
+        matches, layer = self.setting.symbols.matches, self.setting.layer
+        letters = [n for n, token in enumerate(line) if token.text.isalpha() and len(token.text) == 1]
+        plain = [n for n in letters if line[n].text not in (*self.setting.functions, "e", "π")]
+        return any(not matches(line, n, layer) for n in plain) and not any(
+            found[0].subscripts and not found[0].symbol.is_position for n in plain if (found := matches(line, n, layer))
+        )
+
+    def _between_bars(self) -> Syntax:
+        outer, self.bar = self.bar, self.take().text
+        inside, bar = self.sum(), self.bar
+        if self.take().text != bar:
+            raise InputError(f"a `{bar}` is not closed")
+        self.bar = outer
+        if bar == "|":
+            return node("call", "abs", inside)
+        order = spelled(self.take().args[0]) if self.next == "_" else "2"
+        if order not in ("1", "2", "F"):
+            raise InputError(f"the norm `{order}` cannot be read")
+        if order == "1":
+            return node("call", "sum", node("call", "abs", inside))
+        return node("call", "sqrt", node("call", "sum", node("power", "", inside, TWO)))
+
+    def _cases(self, line: Line) -> Syntax:
+        """Each case counts where its condition holds and no earlier one does."""
+        terms, untaken = [], list[Syntax]()
+        for row in filter(None, split(line, ROW)):
+            value, *rest = split(row, CELL, ",", PROSE, GAP, ";")
+            rest = [part[:-1] if spelled(part[-1:]) == "." else part for part in rest]
+            conditions = [self._conditions(part) for part in rest if part]
+            if not all(part.kind == "compare" or part.text.startswith("*") for part in conditions) or not (
+                conditions or re.search("otherwise|else|否则|其[他它]", spelled(row))
+            ):
+                raise InputError("the condition of a case cannot be read")
+            terms.append(times(*untaken, *conditions, self.inner(value)))
+            untaken.append(node("compare", "==", times(ONE, *conditions), node("number", "0")))
+        return node("sum", "+" * len(terms), node("number", "0"), *terms)
+
+    def _is_exponential(self, found: list[Match]) -> bool:
+        exponent = self.line[self.at + 1].args[0] if spelled(self.line[self.at + 1 : self.at + 2])[:1] == "^" else ()
+        is_own = bool(found) and (not found[0].powers or spelled(exponent).lstrip("-").isdigit())
+        return bool(exponent) and not is_own and not (found and spelled(exponent) in TRANSPOSES)
+
+    def _kronecker_pair(self) -> list[Line]:
+        subs, sups, _ = scripts(self.line, self.at + 1)
+        if len(subs) == 1:
+            starts = [n for n, token in enumerate(subs[0]) if token.text not in ("_", "^")]
+            subs = [subs[0][: starts[1]], subs[0][starts[1] :]] if len(starts) == 2 else []
+        return [] if sups else subs
+
+    def _is_kronecker(self) -> bool:
+        return len(self._kronecker_pair()) == 2
+
+    def _is_applied(self) -> bool:
+        return spelled(self.line[self.at + 1 : self.at + 2]) == "("
+
+    def _function(self) -> Syntax:
+        name = self.setting.functions[self.next]
+        if name == "max" and spelled(self.line[self.at + 1 : self.at + 2])[:1] == "_":
+            return self._reduction("amax")
+        self.take()
+        subs, sups, self.at = scripts(self.line, self.at)
+        kind = "slope" if sups and spelled(sups[0]) == PRIME else "call"
+        powers = sups[kind == "slope" :]
+        if subs or not all(spelled(power).isdigit() for power in powers):
+            raise InputError(f"`{name}` has a script that cannot be read")
+        if self.next not in OPENING:
+            return self._raised(node(kind, name, self.signed()), powers)
+        arguments = [self.inner(argument) for argument in split(self._enclosed(), ",")]
+        while name in ("max", "min") and len(arguments) > 2:
+            arguments[-2:] = [node("call", name, *arguments[-2:])]
+        if self.next in ("_", "^") and name == "log" and len(arguments) == 1 and self.among(False, True):
+            return self._raised(node(kind, name, self._scripted(arguments[0])), powers)  # log(h)_k, log(u)^2
+        return self._scripted(self._raised(node(kind, name, *arguments), powers))
+
+    def _reduction(self, name: str) -> Syntax:
+        self.take()
+        found = {}
+        while self.next in ("_", "^"):
+            token = self.take()
+            found[token.text] = token.args[0]
+        binders, conditions = self._binders(found.get("_", ()), found.get("^", ()))
+        start, body = self.at, self.term()
+        letters = set(map(bound_name, binders))
+        if self.next in ("+", "-") and binders and self.among(False, True):  # Σ a_i + b_i, its brackets left out
+            self.at = start
+            body = self.sum(lambda term: any(part.text in letters for part in term.walk()))
+        if not binders:
+            met = (part for entry in body.walk() if entry.kind == "entry" for part in entry.parts)
+            binders = list({p.text: p for p in met if p.kind == "name" and p.text not in self.setting.free}.values())
+        if conditions and name != "sum":
+            raise InputError("a maximum under a condition cannot be read")
+        return node("call", name, times(*conditions, body), *binders)
+
+    def _binders(self, below: Line, above: Line) -> tuple[list[Syntax], list[Syntax]]:
+        """The indices under a sum, with their limits, and the conditions on them."""
+        head, *tails = split(below, ":", "|", ";")
+        letters: list[Syntax] = []
+        lower, conditions = ONE, [self._conditions(tail) for tail in tails]
+        for item in filter(None, split(head, ",")):
+            first, *rest = split(item, *COMPARISONS)
+            if not rest or not letters or not conditions and spelled(item[len(first) :]).startswith("="):
+                run = self.inner(first, True)
+                letters += run.parts if run.kind == "product" else [run]
+            if (
+                len(rest) == 1
+                and item[len(first)].text == "="
+                and not conditions
+                and (above or spelled(rest[0]) == "1")
+            ):
+                lower = self.inner(rest[0], True)
+            elif rest:
+                conditions.append(self.inner(item, True))
+        if any(letter.kind != "name" for letter in letters) or above and not letters:
+            raise InputError(f"the range `{spelled(below)}` of a sum cannot be read")
+        limits = node("limits", "", lower, self.inner(above, True)) if above else None
+        return [node("group", "", letter, limits) if limits else letter for letter in letters], conditions
+
+    def _fraction(self, above: Line, below: Line) -> Syntax:
+        sign = spelled(above[:1])
+        is_derivative = sign == spelled(below[:1]) and sign in ("∂", "d") and len(below) > 1
+        if not is_derivative or sign == "d" and self.among(False, True):
+            return node("product", "/", self.inner(above), self.inner(below))
+        if spelled(above[1:2]).startswith("^"):
+            raise InputError("second derivatives are not checked")
+        of = self.inner(above[1:]) if above[1:] else self.among(self.product, self.signed)()
+        return node("derivative", "", of, self.inner(below[1:]))
+
+    def _inline_derivative(self) -> Syntax:
+        """∂J/∂W, ∇_W J or ∂_W J."""
+        sign = self.take().text
+        if self.next == "_":
+            by = self.inner(self.take().args[0])
+            return node("derivative", "", self.signed(), by)
+        of = self.signed()
+        if sign != "∂" or spelled(self.line[self.at : self.at + 2]) != "/∂":
+            raise InputError(f"`{sign}` does not say what it differentiates by")
+        self.at += 2
+        return node("derivative", "", of, self.signed())

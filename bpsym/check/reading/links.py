@@ -1,0 +1,127 @@
+"""One equals sign of a person's formula, and each way of reading it as a statement about the model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from sympy import Expr
+
+from ...algebra.forms import product
+from ...algebra.indices import free_indices
+from ...algebra.nodes import Entry, Holds, Index, Label, Size, entries, walk
+from ...algebra.ranges import within
+from ...errors import InputError
+from ...model.scope import REDUCTIONS, bound_name
+from ...model.structure import Model
+from ...model.syntax import Syntax
+from ...model.tensors import Tensor, show_shape
+from .choices import Choices
+from .grammar import node
+from .meaning import ClaimReader, ClaimScope, Misfit
+
+
+@dataclass(frozen=True)
+class Link:
+    left: Syntax
+    right: Syntax
+    condition: Syntax | None = None  # it is meant only where this holds
+
+    def walk(self) -> Iterator[Syntax]:
+        yield from self.left.walk()
+        yield from self.right.walk()
+
+
+@dataclass(frozen=True)
+class Reading:
+    left: Expr
+    right: Expr
+    indices: tuple[Index, ...]  # the free ones, and then the axes of whole arrays
+    axes: int  # how many of those are axes
+    where: Expr  # 1 at the positions that are meant
+    clash: str  # an index that stands on axes of different sizes
+
+
+def read_link(model: Model, scope: ClaimScope, link: Link, choices: Choices) -> Reading:
+    """Raises `Misfit` if the shapes cannot fit, and another `InputError` if this has no meaning."""
+    reader = ClaimReader(model, scope, choices)
+    (left, right), local = with_indices(reader, link.left, link.right)
+    one, other = reader.value(left, local), reader.value(right, local)
+    is_constant = [not side.axes and not entries(side.expr) for side in (one, other)]
+    if one.shape != other.shape and not any(is_constant):
+        raise Misfit(
+            f"the left side has the shape {show_shape(one.shape)} and the right side {show_shape(other.shape)}"
+        )
+    axes = one.axes or other.axes
+    sides = one.at(*axes), other.at(*axes)
+    free = tuple(dict.fromkeys(i for side in sides for i in free_indices(side) if i not in axes))
+    where = [reader.value(link.condition, local).expr] if link.condition else []
+    if where and not set(free_indices(where[0])) <= set(free):
+        raise InputError("the condition is about other indices")
+    where += _existing(model, sides[0], free)
+    return Reading(*sides, (*free, *axes), len(axes), product(*where), _clash(scope, sides))
+
+
+def with_indices(reader: ClaimReader, *sides: Syntax) -> tuple[list[Syntax], dict[str, Tensor]]:
+    """The sides with a subscript for every axis, and the indices that no sum binds."""
+    scope = reader.scope
+    at_end = not any(is_short(scope, part) for side in sides for part in side.walk()) or reader.among(True, False)
+    both = node("group", "", *(_filled(scope, side, at_end) for side in sides))
+    local = {}
+    for letter in free_letters(both):
+        is_size = letter in scope.sizes and (not letter.islower() or reader.among(True, False))
+        if not is_size and not scope.is_label(letter) and (size := scope.range_of(letter, both)) is not None:
+            local[letter] = Tensor(reader.index(letter.rstrip("′"), size))
+    return list(both.parts), local
+
+
+def is_short(scope: ClaimScope, syntax: Syntax) -> bool:
+    """Whether this is an entry with fewer subscripts than axes, such as h_t."""
+    quantity = scope.quantities.get(syntax.text)
+    return syntax.kind == "entry" and quantity is not None and len(syntax.parts) < len(quantity.shape)
+
+
+def free_letters(syntax: Syntax, in_subscript: bool = False) -> list[str]:
+    """The letters in subscripts that no sum binds."""
+    if syntax.kind == "name":
+        return [syntax.text] * in_subscript
+    if syntax.kind == "element":
+        parts = [(part, number > 0) for number, part in enumerate(syntax.parts)]
+    else:
+        parts = [(part, in_subscript or syntax.kind == "entry") for part in syntax.parts]
+    found = (letter for part, inside in parts for letter in free_letters(part, inside))
+    return [letter for letter in dict.fromkeys(found) if letter not in bound_letters(syntax)]
+
+
+def bound_letters(syntax: Syntax) -> list[str | None]:
+    """The indices of a sum; none for any other node."""
+    return list(map(bound_name, syntax.parts[1:])) if syntax.kind == "call" and syntax.text in REDUCTIONS else []
+
+
+def _filled(scope: ClaimScope, syntax: Syntax, at_end: bool) -> Syntax:
+    parts = tuple(_filled(scope, part, at_end) for part in syntax.parts)
+    whole = (node("all"),) * (len(scope.quantities[syntax.text].shape) - len(parts)) if is_short(scope, syntax) else ()
+    return replace(syntax, parts=parts + whole if at_end else whole + parts)
+
+
+def _existing(model: Model, left: Expr, free: tuple[Index, ...]) -> list[Expr]:
+    """A statement about h[t+1] is not about the last t."""
+    return [
+        within(subscript, size)
+        for entry in entries(left)
+        if entry.name in model.quantities and entry.name not in model.padded
+        for subscript, size in zip(entry.subscripts, model.shape(entry.name), strict=True)
+        if not isinstance(subscript, Index | Label) and set() < set(free_indices(subscript)) <= set(free)
+    ]
+
+
+def _clash(scope: ClaimScope, sides: tuple[Expr, Expr]) -> str:
+    parts = [part for side in sides for part in walk(side)]
+    narrowed = {
+        index for part in parts if isinstance(part, Holds) and part.on_positions for index in free_indices(part)
+    }
+    for entry in (part for part in parts if isinstance(part, Entry)):
+        for index, size in zip(entry.subscripts, scope.quantities[entry.name].shape, strict=True):
+            is_named = isinstance(index, Index) and isinstance(index.size, Size) and isinstance(size, Size)
+            if is_named and index.size != size and index not in narrowed:
+                letter = index.name.rstrip("'")
+                return f"`{letter}` runs up to {index.size}, but stands on an axis of `{entry.name}` of size {size}"
+    return ""

@@ -1,0 +1,61 @@
+"""What the check of a claim or a document found."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from .compare import Counterexample
+
+HOLDS, WRONG, SKIPPED = "holds", "wrong", "skipped"
+CHECKED = "checked numerically"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """On one link of a chain of equalities."""
+
+    line: int  # of its equals sign
+    verdict: str
+    reason: str
+    link: int = 1  # which equals sign of its chain
+    claim: str = ""  # as it was read, in the syntax of equations
+    counterexample: Counterexample | None = None
+    right: str = ""  # the right formula
+    slip: str = ""  # one edit that repairs it
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"counterexample": self.counterexample and self.counterexample.to_json()}
+
+    def __str__(self) -> str:
+        head = f"line {self.line}" + f", link {self.link}" * (self.link > 1) + f": {self.verdict}: "
+        if self.verdict != WRONG:
+            return head + (self.reason if self.verdict == SKIPPED else self.claim + self.reason.removeprefix(CHECKED))
+        details = {"read as": self.claim, "counterexample": str(self.counterexample or ""), "right formula": self.right}
+        lines = [
+            f"    {label + ':':16}{text}".replace("\n", "\n" + " " * 20) for label, text in details.items() if text
+        ]
+        return "\n".join([head + self.reason, *lines])
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    verdicts: tuple[Verdict, ...]
+
+    @property
+    def counts(self) -> Counter[str]:
+        return Counter(verdict.verdict for verdict in self.verdicts)
+
+    @property
+    def passed(self) -> bool:
+        """Something was checked, and nothing is wrong."""
+        return self.counts[HOLDS] > 0 and not self.counts[WRONG]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"passed": self.passed, "claims": [verdict.to_json() for verdict in self.verdicts]}
+
+    def __str__(self) -> str:
+        counts = self.counts
+        total = f"{counts[HOLDS]} checked numerically and right, {counts[WRONG]} wrong, {counts[SKIPPED]} skipped."
+        return "\n".join(
+            [*map(str, self.verdicts), total if counts[HOLDS] or counts[WRONG] else "Nothing could be checked."]
+        )
