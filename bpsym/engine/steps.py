@@ -143,3 +143,17 @@ class Derivation:
         results = [*self.forward, *self.summary, *self.updates]
         in_sections = [step for section in self.sections for step in (*section.steps, *section.matrices)]
         return [*self.assumptions, *in_sections, *(s for r in results for s in (r.index, r.matrix) if s is not None)]
+
+
+def forward_key(equation: Equation) -> str:
+    return f"forward:{start_name(equation)}"
+
+
+def gradient_key(entry: Entry) -> str:
+    return f"gradient:{entry.name}"
+
+
+def start_name(equation: Equation) -> str:
+    """What an equation defines: `h`, or `h:0` for a start line."""
+    fixed = [str(at).replace(" ", "") for at in equation.left.subscripts if at not in equation.indices]
+    return ":".join([equation.left.primal.name, *fixed])

@@ -1,0 +1,147 @@
+"""Sums and Kronecker deltas: moving factors out, multiplying out, and contracting."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import product as combinations
+
+from sympy import Add, Expr, Mul, S
+
+from .indices import canonical, depends, free_indices, rebind, substitute, total
+from .nodes import Holds, Index, Label, Reduction, Total, position, rebuild, walk
+from .ranges import decide, running, within
+
+Choice = Callable[[Holds, Sequence[Index]], Iterable[Index]]
+MOST_TERMS = 200  # past this, a product is not multiplied out
+
+
+def is_delta(expr: Expr) -> bool:
+    return isinstance(expr, Holds) and expr.relation == "==" and expr.on_positions
+
+
+@lru_cache(maxsize=1 << 14)
+def decided(expr: Expr) -> Expr:
+    """`expr` with every comparison that is certain replaced by 1 or 0, and [c][not c] by 0."""
+    expr = rebuild(expr, [decided(arg) for arg in expr.args])
+    if isinstance(expr, Holds):
+        return decide(expr)
+    if isinstance(expr, Total):
+        return total(expr.body, expr.indices)
+    if expr.is_Mul:
+        if any(isinstance(factor, Holds) and factor.opposite in expr.args for factor in expr.args):
+            return S.Zero
+        for delta in filter(is_delta, expr.args):  # [k = y] f(y) = [k = y] f(k)
+            label, index = (delta.left, delta.right) if isinstance(delta.left, Label) else (delta.right, delta.left)
+            if isinstance(label, Label) and isinstance(index, Index):
+                return Mul(*(f if f.has(Holds, Reduction) else f.xreplace({label: index}) for f in expr.args))
+    return expr
+
+
+def pull(expr: Expr) -> Expr:
+    """Σ_i a b_i = a Σ_i b_i, Σ_ij a_i b_j = Σ_i a_i Σ_j b_j and Σ_i 1 = n, everywhere in `expr`."""
+    return unify(_pull(expr))
+
+
+@lru_cache(maxsize=1 << 14)
+def _pull(expr: Expr) -> Expr:
+    expr = rebuild(expr, [_pull(arg) for arg in expr.args])
+    if not isinstance(expr, Total):
+        return expr
+    groups: list[tuple[set[Index], list[Expr]]] = []
+    outside = [index.size for index in expr.indices if not depends(expr.body, [index])]
+    for factor in Mul.make_args(expr.body):
+        if not (own := set(free_indices(factor)) & set(expr.indices)):
+            outside.append(factor)
+            continue
+        joined = [group for group in groups if group[0] & own]
+        groups = [group for group in groups if not group[0] & own]
+        groups.append((own.union(*(g[0] for g in joined)), [factor, *(f for g in joined for f in g[1])]))
+    return Mul(*outside, *(Total(Mul(*fs), *(i for i in expr.indices if i in own)) for own, fs in groups))
+
+
+def unify(expr: Expr) -> Expr:
+    """Give sums that differ only in their index's letter one spelling, so that SymPy collects and cancels them."""
+    first: dict[Expr, Expr] = {}
+    sums = [node for node in walk(expr) if isinstance(node, Reduction)]
+    same = {node: first.setdefault(canonical(node), node) for node in sums} if len(sums) > 1 else {}
+    return expr.xreplace({old: new for old, new in same.items() if old != new})
+
+
+def opened(expr: Expr, opens: Callable[[Expr], bool]) -> list[Expr]:
+    """The terms of `expr` once every bracket that passes `opens` is multiplied out, inside sums too."""
+    if not opens(expr):
+        return [expr]
+    if expr.is_Add:
+        return [term for arg in expr.args for term in opened(arg, opens)]
+    if isinstance(expr, Total):
+        return [total(term, expr.indices) for term in opened(expr.body, opens)]
+    if expr.is_Mul:
+        terms = [S.One]
+        for parts in (opened(arg, opens) for arg in expr.args):
+            if len(terms) * len(parts) > MOST_TERMS:
+                return [expr]
+            terms = [first * second for first, second in combinations(terms, parts)]
+        return terms
+    return [expr]
+
+
+def multiply_out(expr: Expr) -> Expr:
+    return pull(decided(Add(*opened(expr, lambda _: True))))
+
+
+def solve(delta: Holds, index: Index) -> Expr | None:
+    """The value of `index` at which a delta is 1, if that is a whole position."""
+    gap = position(delta.left - delta.right)
+    slope = gap.coeff(index) if index in running(gap) else S.Zero
+    value = position(index - slope * gap)
+    return value if slope in (1, -1) and not depends(value, [index]) else None
+
+
+def contract(expr: Expr, choose: Choice) -> Expr:
+    """Σ_i [i = v] f(i) = f(v), where v lies in i's range. `choose` tells which indices a delta may be solved for."""
+    expr = rebuild(expr, [contract(arg, choose) if arg.has(Total) else arg for arg in expr.args])
+    return _contract_outer(expr, choose) if isinstance(expr, Total) else expr
+
+
+def _contract_outer(expr: Total, choose: Choice) -> Expr:
+    def holds_delta(part: Expr) -> bool:
+        if part.is_Add or part.is_Mul or isinstance(part, Total):
+            return any(map(holds_delta, part.args))
+        return is_delta(part) and depends(part, expr.indices)
+
+    terms, changed = [], False
+    for term in opened(expr.body, holds_delta):
+        indices = list(expr.indices)
+        while inner := next((f for f in Mul.make_args(term) if isinstance(f, Total) and holds_delta(f)), None):
+            merged = rebind(inner, [*indices, *free_indices(term)])
+            term, indices = term / inner * merged.body, [*indices, *merged.indices]
+        while found := _solvable(term, indices, choose):
+            index, value = found
+            term = decided(substitute(term, {index: value}) * within(value, index.size))
+            indices.remove(index)
+            changed = True
+        terms.append(total(term, indices))
+    return Add(*terms) if changed else expr
+
+
+def _solvable(
+    term: Expr, indices: Sequence[Index], choose: Choice
+) -> tuple[Index, Expr] | None:
+    for delta in filter(is_delta, Mul.make_args(term)):
+        for index in choose(delta, [i for i in indices if i in running(delta.left - delta.right)]):
+            if (value := solve(delta, index)) is not None:
+                return index, value
+    return None
+
+
+def lone_index(delta: Holds, bound: Sequence[Index]) -> Sequence[Index]:
+    """Solve [i = j] and [t-1 = s], but keep [t+k-1 = s] until the sum over t is there too."""
+    return bound if len(running(delta.left - delta.right)) <= 2 else ()
+
+
+def outer_index(delta: Holds, bound: Sequence[Index]) -> Sequence[Index]:
+    """Solve for the outermost index, which leaves the short sum over a kernel. A stride stays, as a scatter."""
+    return bound[:1]
+
+
+def any_index(delta: Holds, bound: Sequence[Index]) -> Sequence[Index]:
+    return bound

@@ -1,0 +1,84 @@
+"""The order and the letters in which a formula is shown."""
+
+from sympy import Expr, Mul
+
+from ..algebra.forms import factors_of, is_subtracted, product, series
+from ..algebra.indices import free_indices, unshadow
+from ..algebra.nodes import Entry, Factors, Holds, Reduction, Terms, entries, names, rebuild, walk
+from ..model.structure import Model, Role
+from .rewrites import weight
+
+
+class Order:
+    """Turns SymPy's sums and products into `Terms` and `Factors`. What is ordered already stays so."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._rank = {name: rank for rank, name in enumerate(model.quantities)}
+        sums = (node for equation in model.equations for node in walk(equation.written) if isinstance(node, Terms))
+        written = [[_outline(term) for term in terms.args] for terms in sums]
+        self._written = {frozenset(outlines): outlines for outlines in reversed(written)}
+
+    def shown(self, expr: Expr, left: Expr) -> Expr:
+        """`expr` as the right side of `left`."""
+        return unshadow(self.arranged(expr), self.model.reserved | {index.name for index in free_indices(left)})
+
+    def arranged(self, expr: Expr) -> Expr:
+        if isinstance(expr, Entry) or isinstance(expr, Holds) and expr.on_positions:
+            return expr
+        if expr.is_Add:
+            return series(*map(self.arranged, self._terms(expr)))
+        if expr.is_Mul:
+            return joined(*map(self.arranged, sorted(expr.args, key=self._factor_key)))
+        if isinstance(expr, Factors) and len(expr.args) == 1:  # a formula that was put in
+            return self.arranged(expr.args[0])
+        return rebuild(expr, [self.arranged(arg) for arg in expr.args])
+
+    def _terms(self, expr: Expr) -> list[Expr]:
+        """As the author wrote them; otherwise by path, from the output back. A positive term leads."""
+        written = self._written.get(frozenset(map(_outline, expr.args)))
+        terms = sorted(expr.args, key=(lambda term: written.index(_outline(term))) if written else self._term_key)
+        first = next((term for term in terms if not is_subtracted(term)), terms[0])
+        return [first, *(term for term in terms if term is not first)]
+
+    def _term_key(self, term: Expr) -> tuple[float, ...]:
+        ranks = [self._rank[entry.primal.name] for entry in entries(term) if entry.is_gradient]
+        return (-max(ranks, default=-1), weight(term))
+
+    def _factor_key(self, factor: Expr) -> tuple[int, ...]:
+        """Constants, the gradient, plain factors, brackets, sums, conditions."""
+        base = factor.base if factor.is_Pow else factor
+        if not (read := entries(base)) and not isinstance(base, Holds):
+            return (0, not factor.is_Number)
+        if isinstance(base, Entry):
+            role = self.model.quantities[base.primal.name].role
+            if base.is_gradient or role is Role.UPSTREAM:
+                return (2,)
+            return (1,) if not base.subscripts and role in (Role.INPUT, Role.PARAMETER) else (3, -self._rank[base.name])
+        if isinstance(base, Factors):
+            return (2,)
+        kinds = (base.is_Add, isinstance(base, Reduction), isinstance(base, Holds))
+        return (4, *kinds[::-1], -len(read))
+
+
+def joined(*parts: Expr) -> Expr:
+    """A product of shown parts. A part keeps its own bracket only where a sign or a fraction bar needs it."""
+    factors: list[Expr] = []
+    for part in parts:
+        inner = factors_of(part)
+        is_unit = any(f.is_Pow and f.exp.is_negative or f.is_Number and (factors or not f.is_Integer) for f in inner)
+        factors += part.args if isinstance(part, Factors) and not is_unit else [part]
+    return product(*factors)
+
+
+def is_settled(shown: Expr) -> bool:
+    """Whether a shown formula has no product inside a product, and no two numbers in one."""
+    products = (node.args for node in walk(shown) if isinstance(node, Factors | Mul))
+    return not any(
+        any(isinstance(f, Factors) or f.is_Number for f in factors[1:]) or isinstance(factors[0], Factors)
+        for factors in products
+    )
+
+
+def _outline(term: Expr) -> tuple[str, ...]:
+    return tuple(sorted(names(term)))

@@ -1,0 +1,92 @@
+"""From a formula to its textbook form, one named rewrite at a time."""
+
+from collections.abc import Callable, Mapping
+
+from sympy import Expr
+
+from ..algebra.equations import Equation
+from ..algebra.forms import plain
+from ..algebra.nodes import Entry, Factors, Gradient, Holds, entries, walk
+from ..algebra.sums import contract, decided, outer_index, pull
+from ..model.structure import Model
+from . import rewrites
+from .facts import Facts
+from .recognise import Recogniser, match
+from .rewrites import weight
+from .steps import Link, Reason, Rule, gradient_key
+
+MOST_REWRITES = 12
+LONGEST_SUBSTITUTED = 40
+WORTH_SUBSTITUTING = 0.75  # of the length before anything cancels
+
+
+class Simplifier:
+    def __init__(self, model: Model) -> None:
+        self.facts = Facts(model)
+        self._recognise = Recogniser(model)
+
+    def links(self, expr: Expr, contracting: bool = True) -> list[Link]:
+        """Each link is the one before, rewritten; none if `expr` is already as simple as we can make it."""
+        links: list[Link] = []
+        if contracting and (contracted := contract(expr, outer_index)) != expr:
+            links.append(Link(pull(decided(contracted)), Reason(Rule.CONTRACT)))
+        for _ in range(MOST_REWRITES):
+            expr = links[-1].expr if links else expr
+            if (link := self._rewrite(expr)) is None:
+                break
+            links.append(link)
+        return links
+
+    def recognised(self, expr: Expr) -> Link | None:
+        found: list[Entry] = []
+        new = self._recognise(expr, found)
+        found = list({entry.name: entry for entry in reversed(found)}.values())
+        return Link(new, Reason(Rule.RECOGNISE, tuple(found), tuple(f"forward:{e.name}" for e in found))) if found else None
+
+    def substituted(self, expr: Expr, rank: int, formulas: Mapping[str, Equation]) -> list[Link]:
+        """Put in the formulas of the gradients in `expr` if much cancels then: first a layer's statistics, which have
+        fewer axes than `rank`, then all of them.
+        """
+        known = [entry for entry in entries(expr) if can_substitute(entry, formulas)]
+        statistics = [entry for entry in known if len(entry.subscripts) < rank]
+        for group in filter(None, dict.fromkeys([tuple(statistics), tuple(known)])):
+            values = {entry: formulas[entry.name].at(entry, formulas[entry.name].written) for entry in group}
+            length = weight(expr) + sum(weight(plain(values[node])) - 1 for node in walk(expr) if node in values)
+            if length > LONGEST_SUBSTITUTED:
+                continue
+            shown = expr.xreplace({entry: Factors(value) for entry, value in values.items()})
+            bare = decided(plain(shown))
+            links = [Link(shown, substitution(group))]
+            links += [Link(bare, Reason(Rule.CANCEL) if weight(bare) < length - 0.9 else None), *self.links(bare)]
+            if weight(links[-1].expr) <= max(weight(expr) + 0.5, WORTH_SUBSTITUTING * length):
+                return links + self.substituted(links[-1].expr, rank, formulas)
+        return []
+
+    def _rewrite(self, expr: Expr) -> Link | None:
+        def by(rule: Rule, rewrite: Callable[[Expr], Expr]) -> Link | None:
+            new = rewrite(expr)
+            return None if new == expr else Link(new, Reason(rule))
+
+        return (
+            by(Rule.PULL, pull)
+            or by(Rule.CANCEL, lambda e: decided(rewrites.cancel(e)))
+            or self.recognised(expr)
+            or self.facts.assumed(expr)
+            or self.facts.derived(expr)
+            or by(Rule.FACTOR, rewrites.factor)
+            or by(Rule.COLLECT, rewrites.collect)
+        )
+
+
+def can_substitute(entry: Entry, formulas: Mapping[str, Equation]) -> bool:
+    """Whether a gradient's formula can stand for this entry: it lies on its axes, and no window is involved."""
+    formula = formulas.get(entry.name)
+    if formula is None or match(formula.left, entry) is None:
+        return False
+    limits = (node for node in walk(formula.right) if isinstance(node, Holds) and node.on_positions)
+    return not any(side.is_Add or side.is_Mul for limit in limits for side in (limit.left, limit.right))
+
+
+def substitution(gradients: tuple[Entry, ...]) -> Reason:
+    once = {entry.name: entry for entry in reversed(gradients)}.values()
+    return Reason(Rule.SUBSTITUTE, tuple(Gradient(e.primal) for e in once), tuple(gradient_key(e.primal) for e in once))

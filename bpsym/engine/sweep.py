@@ -1,0 +1,136 @@
+"""The chain rule for one quantity: over the equations that read it, their gradient times the local derivative."""
+
+from dataclasses import replace
+
+from sympy import Expr, S
+
+from ..algebra.equations import Equation
+from ..algebra.forms import factors_of, plain, product, series
+from ..algebra.indices import free_indices
+from ..algebra.nodes import Entry, Gradient, Partial, Total, entries, names
+from ..algebra.sums import any_index, contract, decided
+from ..model.structure import Model, Role
+from .graph import Graph
+from .lemmas import Lemmas
+from .order import Order, is_settled, joined
+from .paths import Path, trace
+from .rewrites import weight
+from .simplify import Simplifier, can_substitute, substitution
+from .steps import Link, Reason, Rule, Step, forward_key, start_name
+
+CONSTANT = 1.5  # a scalar gradient up to this weight, such as λ/2m, is put in at once
+
+
+class Sweep:
+    def __init__(self, model: Model) -> None:
+        self.model, self.graph, self.order = model, Graph(model), Order(model)
+        self.simplifier = Simplifier(model)
+        self.lemmas = Lemmas(model, self.simplifier, self.order)
+        self.formulas: dict[str, Equation] = {}  # of every gradient so far, by `start_name`
+        self._open: dict[str, Equation] = {}  # those that later steps may put in, by the gradient's name
+
+    def derive(self, target: Entry) -> list[Step]:
+        """The lemmas for the gradient by `target`, and then its step."""
+        name = start_name(Equation(target, S.Zero))
+        traced = (trace(self.model, self.simplifier, e, target) for e in self.graph.readers.get(target.name, []))
+        paths = [path for path in traced if path is not None]
+        steps: list[Step] = []
+        remarks: list[Reason] = []
+        for path in paths:
+            lemmas, cited = self.lemmas.for_path(path, target, name)
+            steps, remarks = steps + lemmas, remarks + cited
+
+        links = self._chain(target, paths, remarks)
+        links += self.simplifier.links(links[-1].expr)
+        links += self.simplifier.substituted(links[-1].expr, len(target.subscripts), self._open)
+        links = _without_idle(links, self.order)
+        formula = self._record(name, target, links[-1].expr)
+        # A stride is evaluated as a scatter, and read more easily as a sum between limits.
+        if (solved := contract(formula.right, any_index)) != formula.right:
+            links.append(Link(solved, Reason(Rule.CONTRACT)))
+        if self.model.output == target.name and [path.equation for path in paths] == [self.model.objective]:
+            self._open.pop(formula.name, None)
+            return steps
+
+        steps += self.lemmas.facts(links, target.name)
+        step = self.lemmas.step(f"gradient:{name}", self._opening(target, paths), Gradient(target), links, target.name)
+        return [*steps, replace(step, remarks=tuple(dict.fromkeys(remarks)))]
+
+    def _chain(self, target: Entry, paths: list[Path], remarks: list[Reason]) -> list[Link]:
+        """The chain rule, then the same with each factor's value, then that as SymPy holds it."""
+        objective = self.model.objective
+        if [path.equation for path in paths] == [objective] and self.model.output is None:
+            return [Link(Partial(objective.written, target)), *paths[0].working]
+        rule, values, put_in = [], [], []
+        for path in paths:
+            slope, upstream = self.order.arranged(path.slope), path.reader.gradient
+            if path.equation is objective:
+                rule.append(slope if self.model.output else Partial(objective.left, target))
+                values.append(slope)
+                remarks += [] if self.model.output else [Reason(Rule.DIRECT, (rule[-1],))]
+                continue
+            rule.append(path.term(product(Gradient(path.reader), Partial(path.reader, target), path.limits)))
+            if self._goes_in_at_once(target, path, len(paths)):
+                put_in.append(upstream)
+                upstream = self._open[upstream.name].at(upstream, self._open[upstream.name].written)
+            values.append(S.Zero if 0 in (upstream, slope) else path.term(joined(upstream, slope, path.limits)))
+        if late := tuple(path.reader.gradient for path in paths if path.past_the_end):
+            remarks.append(Reason(Rule.BOUNDARY, late))
+        padded = (e for path in paths for e in entries(path.slope) if e.name in self.model.padded)
+        remarks += [Reason(Rule.PADDING, (self.model.element(entry.name),)) for entry in padded]
+        shown = series(*values)
+        bare = decided(plain(shown))
+        has_cancelled = weight(bare) < sum(weight(plain(f)) for v in values for f in _factors(v)) - 0.9
+        return [
+            Link(series(*rule)),
+            Link(shown, substitution(tuple(put_in)) if put_in else None),
+            Link(bare, Reason(Rule.CANCEL) if has_cancelled else None),
+        ]
+
+    def _goes_in_at_once(self, target: Entry, path: Path, count: int) -> bool:
+        """Textbooks write δ straight from the next layer's δ, and give a constant gradient no name."""
+        if not can_substitute(path.reader.gradient, self._open):
+            return False
+        formula = self._open[path.reader.gradient.name].right
+        is_final = not any(entry.is_gradient for entry in entries(formula))
+        if formula == 0 or is_final and not free_indices(formula) and weight(formula) <= CONSTANT:
+            return True
+        if target.name not in self.graph.error_terms or count > 1 or path.summed:
+            return False
+        is_ours = self.model.quantities[target.name].role is Role.INTRODUCED and not self.model.time_sizes
+        is_only_use = len(self.graph.live.intersection(names(path.equation.right))) == 1
+        return is_only_use and (is_final or not formula.is_Add and not is_ours)
+
+    def _record(self, name: str, target: Entry, result: Expr) -> Equation:
+        formula = self.formulas[name] = Equation(target.gradient, self.order.shown(result, target))
+        if not formula.is_start and (target.name not in self.graph.error_terms or result == 0):
+            self._open[formula.name] = formula
+        return formula
+
+    def _opening(self, target: Entry, paths: list[Path]) -> Reason:
+        if not paths:
+            return Reason(Rule.UNUSED, (target,))
+        cites = tuple(forward_key(p.equation) for p in paths if p.equation.name in self.model.definitions)
+        if len(paths) > 1:
+            return Reason(Rule.PATHS, (target, *(path.reader for path in paths)), cites)
+        (path,) = paths
+        if path.equation is self.model.objective:
+            return Reason(Rule.COST, (target,), cites)
+        if path.summed:
+            return Reason(Rule.FAN_OUT, (target, path.reader, *path.summed), cites)
+        is_weight = self.model.quantities[target.name].role is Role.PARAMETER and path.reader.subscripts
+        return Reason(Rule.APPEARS if is_weight else Rule.ONE_PATH, (target, path.reader), cites)
+
+
+def _factors(shown: Expr) -> list[Expr]:
+    return [*_factors(shown.body), Entry("sum")] if isinstance(shown, Total) else factors_of(shown)
+
+
+def _without_idle(links: list[Link], order: Order) -> list[Link]:
+    """Drop a link that only tidies the one before, unless the chain would end on an untidy one."""
+    kept = links[:1]
+    for number, link in enumerate(links[1:], 1):
+        is_tidying = link.reason is None and number > 1
+        if not is_tidying or number == len(links) - 1 and not is_settled(order.arranged(kept[-1].expr)):
+            kept.append(link)
+    return kept
