@@ -9,7 +9,8 @@ from ..algebra.nodes import Holds, Terms
 from .interpreter import Interpreter
 from .reference import Reference
 
-CLEARANCE = 0.1  # by which a broken inequality is made to hold
+CLEARANCE = 0.01  # by which a broken inequality is made to hold
+PATIENCE = 4  # steps without progress
 MOST_UNKNOWNS = 2_000
 
 
@@ -23,10 +24,12 @@ def project(reference: Reference, assumptions: Sequence[Holds], names: Sequence[
     sizes = [values[name].size for name in names]
     if not 0 < sum(sizes) <= MOST_UNKNOWNS or all_hold(reference, assumptions):
         return
+    distances = [np.inf] * PATIENCE
     for _ in range(40):
         rows = [_linearised(reference, assumption, names) for assumption in assumptions]
         slopes, misses = (np.concatenate(part) for part in zip(*rows, strict=True))
-        if not (np.isfinite(slopes).all() and np.isfinite(misses).all()) or np.abs(misses).max(initial=0) < 1e-15:
+        distances.append(np.abs(misses).max(initial=0))
+        if not (np.isfinite(slopes).all() and 1e-15 < distances[-1] < 0.9 * distances[-1 - PATIENCE]):
             break
         moves = np.split(np.linalg.lstsq(slopes, misses)[0], np.cumsum(sizes)[:-1])
         values.update(

@@ -14,6 +14,7 @@ from .reading.grammar import node, times
 from .reading.links import Link, bound_letters, free_letters
 from .reading.trees import edited, everywhere, shown, with_part
 
+OWN_INDEX = "the sum needs an index of its own"
 Repairs = Iterator[tuple[str, Syntax]]  # what was wrong, and the node as it should be
 
 
@@ -34,7 +35,7 @@ class Editor:
 
     def all(self) -> Repairs:
         edits = [self.sign, self.twice, self.transpose, self.swap, self.limit, self.capture, self.sum, self.constant]
-        edits += [self.slope, self.index, self.surplus, self.small_term, self.factor]
+        edits += [self.order, self.slope, self.index, self.surplus, self.small_term, self.factor]
         yield from chain.from_iterable(edited(self.link.right, edit) for edit in edits)
         yield from self.other_quantity()
 
@@ -71,13 +72,15 @@ class Editor:
             yield f"{self.show(syntax.parts[0])} should not be transposed", syntax.parts[0]
         elif syntax.kind in ("name", "entry", "derivative") or syntax is self.link.right:
             yield f"a transpose is missing on {self.show(syntax)}", node("transpose", "", syntax)
+
+    def order(self, syntax: Syntax) -> Repairs:
         for n, sign in enumerate(syntax.text if syntax.kind == "product" else ""):
             first, second = syntax.parts[n : n + 2]
             if sign in " @·":
                 what = f"{self.show(first)} and {self.show(second)} stand in the wrong order"
                 yield what, with_part(with_part(syntax, n, second), n + 1, first)
-            for other in {"*": "@", "@": "*"}.get(sign, ""):
-                what = f"the product before {self.show(second)} should be {'a matrix product' if other == '@' else 'element by element'}"
+            for other, kind in {"*": [("@", "a matrix product")], "@": [("*", "element by element")]}.get(sign, ()):
+                what = f"the product before {self.show(second)} should be {kind}"
                 yield what, replace(syntax, text=syntax.text[:n] + other + syntax.text[n + 1 :])
 
     def swap(self, syntax: Syntax) -> Repairs:
@@ -113,7 +116,7 @@ class Editor:
                     return own if part.kind == "name" and part.text == letter and next(bits) == "1" else part
 
                 new = with_part(with_part(syntax, 0, everywhere(syntax.parts[0], rename)), number, own)
-                yield self.instead("the sum needs an index of its own", syntax, new)
+                yield self.instead(OWN_INDEX, syntax, new)
 
     def sum(self, syntax: Syntax) -> Repairs:
         if self.is_term(syntax):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import product
 
 from ..algebra.nodes import GRADIENT_MARK
@@ -13,6 +14,7 @@ from ..model.syntax import Syntax
 from ..notation.names import Notation
 from ..notation.orientation import oriented
 from .corrections import right_formula
+from .edits import OWN_INDEX
 from .judge import Finding, Judge
 from .reading.chains import COMPARISONS, Chain
 from .reading.choices import Choices
@@ -22,6 +24,7 @@ from .reading.links import Link, free_letters, is_short, read_link
 from .reading.tokens import Line, spelled, split
 from .reading.trees import shown
 from .slips import captured_index, find_slip
+from .steps import check_steps
 from .verdicts import CHECKED, HOLDS, SKIPPED, WRONG, Verdict
 
 MOST_DIAGNOSES = 20  # in one document; later wrong links still get their counterexample
@@ -174,13 +177,16 @@ class Examiner:
             return Verdict(0, SKIPPED, finding.reason, claim=claim)
         self._diagnoses += 1
         slip = find_slip(self.judge, finding) if self._diagnoses <= MOST_DIAGNOSES else ""
-        faults = [slip] if slip else [captured_index(link), finding.reason]
-        reason = "; ".join(filter(None, faults)) or "the two sides differ"
-        reason = f"{captured_index(link)}; {slip}" if "of its own" in slip else reason
+        captured = captured_index(link) if not slip or slip.startswith(OWN_INDEX) else ""
+        reason = "; ".join(filter(None, (captured, finding.reason, slip))) or "the two sides differ"
         return Verdict(0, WRONG, reason, 1, claim, finding.counterexample, self._right_formula(link), slip)
 
+    @cached_property
+    def _is_derived_right(self) -> bool:
+        return check_steps(self.derivation).passed
+
     def _right_formula(self, link: Link) -> str:
-        for side in (link.left, link.right):
+        for side in (link.left, link.right) if self._is_derived_right else ():
             with suppress(InputError):
                 reading = read_link(self.model, self.scope, Link(side, side), Choices())
                 if formula := right_formula(self.derivation, self.notation, reading.left, reading.axes > 0):
@@ -196,14 +202,12 @@ def _above_derivatives(syntax: Syntax) -> Iterator[Syntax]:
 
 def _over_layers(findings: dict[int | None, Finding]) -> Finding:
     """A recurrence in l need not hold in the last layer, nor outside a run of like layers."""
-    right, wrong = (
-        [layer for layer, finding in findings.items() if finding.verdict == word] for word in (HOLDS, WRONG)
-    )
+    right, wrong = ([n for n, finding in findings.items() if finding.verdict == word] for word in (HOLDS, WRONG))
     if right and (len(right) > 1 or not wrong or wrong == [max(right + wrong, key=lambda n: n or 0)]):
         layers = f"for l = {', '.join(map(str, right))}" + f" but not {', '.join(map(str, wrong))}" * bool(wrong)
         return replace(findings[right[0]], reason=layers)
-    return (
-        findings[wrong[0]]
-        if wrong
-        else max(findings.values(), key=lambda f: (f.link is not None, "defines" in f.reason))
-    )
+    if wrong:
+        return findings[wrong[0]]
+    # In a layer that lacks its names, the reason is only that the symbol with l is unknown.
+    in_layers = [finding for finding in findings.values() if finding.reason != findings[None].reason]
+    return max(in_layers, key=lambda f: (f.link is not None, "defines" in f.reason), default=findings[None])

@@ -221,4 +221,4 @@ def _definition(name: str) -> Expr:
 
 @lru_cache(maxsize=1 << 12)
 def _length(size: Expr, numbers: tuple[tuple[Size, int], ...]) -> int:
-    return math.floor(size.xreplace(dict(numbers)))
+    return int(math.floor(size.xreplace(dict(numbers))))

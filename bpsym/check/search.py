@@ -78,7 +78,7 @@ class Search:
 
     def draw(self, sizes: Mapping[str, int]) -> Reference:
         stages = _stages(self.model)
-        for resort in (None, None, *LAST_RESORTS, *LAST_RESORTS):
+        for resort in (None, None, *LAST_RESORTS):
             styles = {quantity.name: resort for quantity in self.model.given} if resort else self.styles
             reference = Reference(self.model, sizes, spans_of(self.model, sizes), {})
             reached = dict(self.branches)
@@ -116,7 +116,7 @@ class Search:
             may_be_discrete = quantity.role is Role.INPUT and attempt >= TRIES // 2
             style = self.random.choice((style, *SMOOTH, *(DISCRETE * 2 if may_be_discrete else ())))
         drawn = np.copysign(0.06 + 1.76 * np.abs(uniform - 0.5), uniform - 0.5).round(self.decimals)
-        return np.asarray(style(np.asarray(drawn))).round(self.decimals + 1)[..., None]
+        return np.asarray(style(np.asarray(drawn))).round(15)[..., None]
 
     def _refusal(self, stage: _Stage | None, reference: Reference) -> InputError:
         assert stage is not None
@@ -151,8 +151,11 @@ class _Watcher(Interpreter):
         plain = Interpreter(self.model, self.sizes, self.spans, self.values)
         if not np.isfinite(peaks).all() or not all_hold(plain, stage.assumptions):
             return inf
-        whole = {equation.name for equation in flatten(stage.blocks) if not equation.is_start} - {self.model.cost}
-        unusual = sum(name in whole and not USUAL[0] <= p <= USUAL[1] for name, p in zip(defined, peaks, strict=True))
+        whole = {equation.name for equation in flatten(stage.blocks) if not equation.is_start}
+        unusual = sum(
+            name in whole and (peak < USUAL[0] or peak > USUAL[1] and name != self.model.cost)
+            for name, peak in zip(defined, peaks, strict=True)
+        )
         untaken = sum(len(sides | reached.get(kink, set())) < 2 for kink, sides in self.branches.items())
         # In a first draw a single unit misses one side whatever it does, so it stays alive; a later draw kills it.
         return unusual + len(self.blemishes) + untaken * (4 if reached.keys() & self.branches.keys() else 1)

@@ -73,5 +73,5 @@ def _lost_path(judge: Judge, reading: Reading, is_turned: bool) -> str:
         if len(readers) == 1 and judge.model.shape(equation.name) == judge.model.shape(entry.name):
             twin = Entry(equation.name, *entry.subscripts)
             if agree(left, path) and agree(right, product(Gradient(twin), Partial(twin, entry))):
-                return f"a sum is missing: each element of `{entry.name}` reaches every `{equation.name}`, not only its own"
+                return f"a sum is missing: each `{entry.name}` reaches every `{equation.name}`, not only its own"
     return ""

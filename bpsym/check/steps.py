@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sympy import Expr
 
+from ..algebra.forms import factors_of
 from ..algebra.functions import Call
 from ..algebra.indices import free_indices
 from ..algebra.nodes import Entry, Factors, Gradient, Terms
@@ -87,7 +88,7 @@ def check_steps(derivation: Derivation, numbers: bool = False, seed: int = 0) ->
     model = derivation.model
     numbers = numbers and _can_be_evaluated(model)
     equalities = list(_equalities(derivation))
-    zeros = {equality.key for equality in equalities if equality.right == 0}
+    zeros = {equality.key for equality in equalities if 0 in factors_of(equality.right)}
     silent = {equality for equality in equalities if equality.key not in zeros}
     failures: list[Failure] = []
     largest = 0.0

@@ -9,10 +9,11 @@ _PARAGRAPH = r"(?:(?!\n[ \t>]*\n)[\s\S])"  # a character of the same paragraph
 _MATH = [
     r"\$\$(?P<dollars>(?:\\.|[^$\\]|\$(?!\$))+)\$\$",
     rf"\\\[(?P<brackets>(?:\\\\|(?!\\[][]){_PARAGRAPH})*+)\\\]",
-    rf"(?P<environment>\\begin\{{(?P<name>{_DISPLAYS})\}}(?:(?!\\begin\{{(?P=name)\}}).)*?\\end\{{(?P=name)\}})",
+    rf"(?P<environment>\\begin\{{(?P<name>{_DISPLAYS})\}}"
+    r"(?:(?!\\begin\{(?P=name)\}).)*?\\end\{(?P=name)\})",
     rf"\\\((?P<round>(?:(?!\\[()]){_PARAGRAPH})*+)\\\)",
     r"\\.",
-    rf"\$(?P<dollar>(?:\\.|(?![$\\]){_PARAGRAPH})++)\$(?!\d)",
+    rf"\$(?P<dollar>(?:\\.|(?![$\\`]){_PARAGRAPH})++)\$(?!\d)",
 ]
 _MARKDOWN = [
     r"^[ \t>]*(?P<fence>`{3,}+|~{3,}+)[ \t]*(?:\{?math\}?[ \t]*\n(?P<fenced>.*?)|[^`\n]*\n.*?)(?:^[ \t>]*(?P=fence)|\Z)",

@@ -46,6 +46,7 @@ class Symbols:
         self._by_first: dict[str, list[Symbol]] = {}
         self.words: set[str] = set()
         for name, written in self._spellings():
+            self.words.update(re.findall(r"\\text\{(.*?)\}", written.latex()))
             self.add(self._symbol(name, written))
         numbered = [layer for name in self.model.definitions if (layer := split_layer(name)[1]) is not None]
         last = int(notation.layer(max(numbered, key=int))) if numbered else -1
@@ -95,10 +96,8 @@ class Symbols:
         for own in symbol.sup:
             if sups and (gap := self._gap(own, sups[0], layer)) is not None:
                 looseness, sups = looseness + gap, sups[1:]
-            elif own.strip("()[]").isdigit():  # W_1 for W^{(1)}
+            else:  # W_1 for W^{(1)}
                 looseness, own_sub = looseness + 3, [*own_sub, own.strip("()[]")]
-            else:
-                return None
         if len(subs) < len(own_sub) or any(self._gap(o, s, layer) is None for o, s in zip(own_sub, subs, strict=False)):
             return None
         samples = [unbracketed(mark) for mark in sups if _is_sample(mark)]
@@ -137,7 +136,8 @@ class Symbols:
 
     def _symbol(self, name: str, written: Written) -> Symbol:
         head, sub, sup = (
-            tokenize(Formula(part, 0)) for part in (replace(written, sub="", sup="").latex(), written.sub, written.sup)
+            tokenize(Formula(part, 0), self.words)
+            for part in (replace(written, sub="", sup="").latex(), written.sub, written.sup)
         )
         subs, sups, _ = scripts((Token("_", (sub,)), Token("^", (sup,))), 0)
         quantity = None if name.startswith(SIZE_MARK) else self.model.quantities.get(name.removeprefix(GRADIENT_MARK))

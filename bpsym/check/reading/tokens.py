@@ -72,7 +72,9 @@ def tokenize(formula: Formula, words: Collection[str] = (), macros: Mapping[str,
 def spelled(line: Line, fonts: bool = False) -> str:
     """A line as one string, to compare and to quote."""
     return "".join(
-        (token.font if fonts else "") + token.text + "".join(f"{{{spelled(arg, fonts)}}}" for arg in token.args)
+        (token.font if fonts and token.font != PROSE else "")
+        + token.text
+        + "".join(f"{{{spelled(arg, fonts)}}}" for arg in token.args)
         for token in line
     )
 
@@ -186,10 +188,12 @@ class _Scanner:
         return (Token(name[1:] if name in _OPERATORS else name, args, offset=offset),)
 
     def _styled(self, font: str, body: Line, offset: int) -> Line:
-        word = spelled(body)
-        if font in _UPRIGHT and word.isalnum() and not word.isdigit() and word not in _LINKING:
-            return (Token(word, font=font * (len(word) > 1 and font == PROSE), offset=offset),)
-        if font.startswith((PROSE, r"\mbox")) or word in _LINKING:
+        word, is_text = spelled(body), font.startswith((PROSE, r"\mbox"))
+        is_name = word.isalnum() and not word.isdigit() and word not in _LINKING
+        is_sentence = is_name and (body[-1].offset - body[0].offset >= len(word) or not word.isascii())
+        if font in _UPRIGHT and is_name and (word in self.words or not (is_text and is_sentence)):
+            return (Token(word, font=PROSE * (is_text and len(word) > 1), offset=offset),)
+        if is_text or word in _LINKING:
             return (Token(PROSE, (body,), offset=offset),)
         return tuple(replace(token, font="" if font in _UPRIGHT else font) for token in body)
 

@@ -28,9 +28,12 @@ def everywhere(syntax: Syntax, change: Callable[[Syntax], Syntax]) -> Syntax:
 
 
 def shown(syntax: Syntax, cost: str = "") -> str:
-    """In the syntax of equations, for a message."""
+    """In the syntax of equations, for a message. Juxtaposition stays as it was written."""
     parts = [shown(part, cost) for part in syntax.parts]
-    held = [f"({s})" if p.kind in ("sum", "signed", "compare") else s for s, p in zip(parts, syntax.parts, strict=True)]
+
+    def held(number: int, *looser: str) -> str:
+        return f"({parts[number]})" if syntax.parts[number].kind in ("sum", "compare", *looser) else parts[number]
+
     match syntax.kind:
         case "name" | "entry":
             name = syntax.text.removeprefix(GRADIENT_MARK).rstrip("′")
@@ -38,16 +41,20 @@ def shown(syntax: Syntax, cost: str = "") -> str:
             return f"grad({text})" if syntax.text.startswith(GRADIENT_MARK) else text
         case "derivative":
             return f"grad({parts[1]})" if parts[0] == cost else f"diff({parts[0]}, {parts[1]})"
-        case "sum" | "product" | "compare":
-            signs = [syntax.text] if syntax.kind == "compare" else syntax.text
-            return held[0] + "".join(
-                f" {sign} {part}".replace("   ", " ") for sign, part in zip(signs, held[1:], strict=True)
+        case "compare":
+            return f" {syntax.text} ".join(parts)
+        case "sum":
+            return parts[0] + "".join(f" {sign} {held(n, 'signed')}" for n, sign in enumerate(syntax.text, 1))
+        case "product":
+            later = (
+                f" {sign} ".replace("   ", " ") + held(n, "signed", "product") for n, sign in enumerate(syntax.text, 1)
             )
+            return held(0, "product") + "".join(later)
         case "signed":
-            return syntax.text + held[0]
+            return syntax.text + held(0, "signed")
         case "power" | "transpose" | "element":
-            base = f"({parts[0]})" if syntax.parts[0].kind == "product" else held[0]
-            return base + {"power": "^" + held[-1], "transpose": ".T"}.get(syntax.kind, f"[{','.join(parts[1:])}]")
+            base, last = (held(number, "signed", "product", "power") for number in (0, -1))
+            return base + {"power": f"^{last}", "transpose": ".T"}.get(syntax.kind, f"[{','.join(parts[1:])}]")
         case "call" | "slope" | "ones" | "group":
             return {"slope": syntax.text + "'", "ones": "ones"}.get(syntax.kind, syntax.text) + f"({', '.join(parts)})"
     return "..".join(parts) or syntax.text or ":"

@@ -1,0 +1,123 @@
+"""Whole documents: which formulas they hold, on which lines, and what their own definitions mean."""
+
+# ruff: noqa: E501
+
+import json
+
+import pytest
+from support import CASES, run
+
+from bpsym.check.claims import check_document
+from bpsym.errors import InputError
+from bpsym.model.load import load
+
+NETWORK = CASES / "four_layers.toml"
+NOTES = r"""Notes on a four-layer network, with $K$ outputs.
+
+$$E=\sum _{k=1}^K\frac{1}{2}(y_k-a_k^{(4)}{)}^2$$
+$$\frac{\partial E}{\partial a_k^{(4)}}=-(y_k-a_k^{(4)})$$
+Here $z^{(4)}={\Theta }^{(3)}{a}^{(3)}$ and $a^{(4)}=g(z^{(4)})$.
+$$\frac{\partial E}{\partial {\Theta }^{(3)}}=\frac{\partial E}{\partial a^{(4)}}\frac{\partial a^{(4)}}{\partial z^{(4)}}{a}^{(3)}$$
+$$\begin{array}{rl}\frac{\partial a^{(4)}}{\partial z^{(4)}}=& \frac{\partial (1+e^{-z^{(4)}}{)}^{-1}}{\partial z^{(4)}}
+=\frac{e^{-z^{(4)}}}{(1+e^{-z^{(4)}}{)}^2}\\
+=& \frac{1}{1+e^{-z^{(4)}}}(1-\frac{1}{1+e^{-z^{(4)}}})=a^{(4)}(1-a^{(4)})\end{array}$$
+$$\frac{\partial }{\partial {\Theta }_{kj}^{(3)}}J(\Theta )=\frac{\partial E}{\partial {\Theta }_{kj}^{(3)}}
+=-(y_k-a_k^{(4)})a_k^{(4)}(1-a_k^{(4)})a_j^{(3)}$$
+$$\frac{\partial E}{\partial {\Theta }^{(2)}}=\frac{\partial E}{\partial z^{(4)}}\frac{\partial z^{(4)}}{\partial a^{(3)}}
+\frac{\partial a^{(3)}}{\partial z^{(3)}}{a}^{(2)}$$
+$$\frac{\partial E}{\partial {\Theta }_{ji}^{(2)}}
+=\sum _{j=1}^{s_3}(\frac{\partial E}{\partial z_j^{(4)}}\frac{\partial z_j^{(4)}}{\partial a_i^{(3)}})a_j^{(3)}(1-a_j^{(3)})a_i^{(2)}$$
+"""
+
+
+def checked(tmp_path, text, name="my notes.md", model=NETWORK):
+    path = tmp_path / name
+    path.write_bytes(text.encode())
+    return check_document(load(model), path)
+
+
+def by_line(result):
+    return " ".join(f"{verdict.line}{verdict.verdict[0]}" for verdict in result.verdicts)
+
+
+@pytest.mark.parametrize("saved", [NOTES, "\ufeff" + NOTES.replace("\n", "\r\n")], ids=["plain", "windows"])
+def test_the_formulas_of_a_flawed_tutorial(tmp_path, saved):
+    result = checked(tmp_path, saved)
+    assert by_line(result) == "3h 4h 5h 5s 6s 7h 8h 9h 9h 10s 11h 12s 15w"
+    flawed = result.verdicts[-1]
+    assert "`j` is both free and summed" in flawed.reason and flawed.counterexample
+    assert "∑(k=1…K)" in flawed.right and not result.passed
+
+
+def test_code_comments_and_prices_hold_no_formulas(tmp_path):
+    text = r"""It costs $5, or $6 = a lot. `$E = y_k$` and \$ are not math.
+```python
+wrong = "$E = y_k$"
+```
+<!-- $$E = y_k$$ -->
+```math
+a^{(2)} = \sigma(z^{(2)})
+```
+> $$
+> a^{(3)} =
+> \sigma(z^{(3)})
+> $$
+
+$`a^{(4)} = \sigma(z^{(4)})`$，且 \(z^{(2)} = \Theta^{(1)} x\)。
+"""
+    assert by_line(checked(tmp_path, text)) == "7h 10h 14h 14h"
+
+
+def test_a_latex_file_with_its_own_macros(tmp_path):
+    text = r"""\documentclass{article}
+\newcommand{\pd}[2]{\frac{\partial #1}{\partial #2}} \def\out{a^{(4)}}
+\DeclareMathOperator{\sig}{sigmoid}
+\begin{document} % $E = y_k$
+\begin{align}
+  \pd{E}{\out_k} &= \out_k - y_k \label{eq:a} \\[2pt]
+  \out &= \sig(z^{(4)}), & z^{(4)} &= \Theta^{(3)} a^{(3)} \nonumber \\
+  \pd{E}{z^{(4)}_k} &= \underbrace{(\out_k - y_k)}_{\text{miss}} \\
+    &\qquad \cdot \textcolor{red}{\out_k} (1 - \out_k) \tag{3} \\
+    &= \out_k - y_k
+\end{align}
+\begin{verbatim} $E = y_k$ \end{verbatim}
+\[ \int_0^1 x \]
+\end{document}
+"""
+    assert by_line(checked(tmp_path, text, "paper.tex")) == "6h 7h 7h 8h 10w 13s"
+
+
+def test_a_documents_own_definitions_hold_for_its_later_lines(tmp_path):
+    text = r"""$$\delta^{(l)}_j = -\frac{\partial E}{\partial z^{(l)}_j}$$
+$$\delta^{(4)}_k = (y_k - a^{(4)}_k) \sigma'(z^{(4)}_k)$$
+$$\frac{\partial E}{\partial \Theta^{(2)}} = -\delta^{(3)} a^{(2)T}$$
+$$\frac{\partial E}{\partial \Theta^{(2)}} = \delta^{(3)} a^{(2)T}$$
+$$r := y - a^{(4)}, \qquad E = \frac12 \sum_k r_k^2$$
+$$\mathrm{net}_j = z^{(3)}_j$$ $$\frac{\partial \mathrm{net}_j}{\partial \Theta^{(2)}_{ji}} = a^{(2)}_i$$
+"""
+    assert by_line(checked(tmp_path, text)) == "1s 2h 3h 4w 5s 5h 6s 6h"
+
+
+def test_a_case_stated_in_the_prose_counts(tmp_path):
+    text = "For $i \\ne j$:\n\n$$\\frac{\\partial p_i}{\\partial z_j} = -p_i p_j$$\n\n$$= -p_j p_i$$"
+    assert by_line(checked(tmp_path, text, model=CASES / "softmax_classifier.toml")) == "1s 3h 5h"
+
+
+def test_nothing_checked_is_not_success(tmp_path):
+    result = checked(tmp_path, "Only $F = ma$ here.")
+    assert by_line(result) == "1s" and not result.passed
+    done = run("check", NETWORK, "--document", tmp_path / "my notes.md")
+    assert done.exit_code == 2 and "Nothing could be checked" in done.stdout
+
+
+def test_the_command(tmp_path):
+    checked(tmp_path, NOTES)
+    done = run("check", NETWORK, "--document", tmp_path / "my notes.md", "--json")
+    last = json.loads(done.stdout)["claims"][-1]
+    assert (done.exit_code, last["line"], last["verdict"]) == (1, 15, "wrong")
+    assert last["counterexample"]["left"] != last["counterexample"]["right"]
+
+
+def test_a_missing_file_is_refused(tmp_path):
+    with pytest.raises(InputError, match="cannot be read"):
+        check_document(load(NETWORK), tmp_path / "absent.md")
