@@ -37,6 +37,7 @@ class Options:
         "Default: by the output file's ending; text on a terminal; else markdown.",
     )
     lang: str = _option("en", str, "The language: en (default) or zh.", "CODE")
+    title: str | None = _option(None, str, "In place of the model's title.", "TEXT")
     notation: str = _option(
         "article", str, "Letters and layout: article (default), deeplearning.ai, nielsen, bishop or row-major.", "NAME"
     )

@@ -53,7 +53,9 @@ def compose(material: Material, options: Options, pictures: Pictures) -> Page:
     else:
         _sections(writer, material, pictures)
     is_part = options.fragment or options.formula or options.figure
-    return finish(writer, () if is_part else _title(writer, material.derivation.model.title), material.verdict)
+    return finish(
+        writer, () if is_part else _title(writer, options.title or material.derivation.model.title), material.verdict
+    )
 
 
 def new_writer(derivation: Derivation, options: Options) -> Writer:

@@ -89,7 +89,15 @@ def html(text: Text) -> Markup:
 
 
 def mathml(printed: str) -> Markup:
-    return Markup(_converter().convert_with_local_state(printed, displaystyle=False))
+    # Browsers set a slightly enlarged bracket far too wide.
+    return Markup(_converter().convert_with_local_state(re.sub(r"\\big[lr]", "", printed), displaystyle=False))
+
+
+def for_word(printed: str) -> str:
+    """On one line, and with brackets of a fixed size as text, since one may open on a row and close on the next."""
+    return re.sub(r"\\[bB]igg?[lr]([][()]?)", lambda found: found[1] and rf"\text{{{found[1]}}}", printed).replace(
+        "\n", " "
+    )
 
 
 @lru_cache

@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from ..engine.steps import Derivation
 from ..numeric.evaluation import Evaluation
-from .figures.draw import figure
 from .figures.cards import EdgeNumbers
+from .figures.draw import figure
 from .formats import FORMATS
 from .page import Picture
 from .writer import Writer

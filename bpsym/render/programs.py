@@ -13,7 +13,7 @@ from ..limits import PROGRAM_SECONDS
 
 _TEX = "Install TeX Live, MacTeX or MiKTeX, with ctex for Chinese; or write a .tex or .html file."
 _PANDOC = "Install it from pandoc.org, or write an .html file."
-_PANDOC_MARKDOWN = "commonmark+tex_math_dollars+pipe_tables+bracketed_spans+attributes+implicit_figures"
+_PANDOC_MARKDOWN = "commonmark+tex_math_dollars+pipe_tables+bracketed_spans+attributes"
 # Both programs stamp their files with this date, and TeX reads and writes only in its own folder.
 _SETTINGS = {"SOURCE_DATE_EPOCH": "0", "openin_any": "p", "openout_any": "p"}
 

@@ -1,14 +1,16 @@
 """Reasons as sentences: what opens a step, what each link does, and what a reader may not know yet."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import cycle
+from string import ascii_lowercase
 
 from sympy import Expr, S
 
 from ..algebra.functions import Call, is_call
-from ..algebra.indices import free_indices
-from ..algebra.matrices import Ones
-from ..algebra.nodes import Entry, Gradient, Holds, Index, walk
+from ..algebra.indices import free_indices, substitute
+from ..algebra.matrices import Ones, is_array
+from ..algebra.nodes import Entry, Gradient, Holds, Index, Total, walk
 from ..engine.steps import Derivation, Reason, Rule, Step
 from ..model.structure import Role
 from .language import joined
@@ -23,20 +25,33 @@ class Prose:
     writer: Writer
     derivation: Derivation
 
-    def opening(self, step: Step) -> list[Text]:
-        leading = [remark for remark in step.remarks if remark.rule in LEADING]
-        # "With this ..." can only be followed by the formula, so one such remark is all that fits.
-        return [self.sentence(reason) for reason in (step.reason, *leading[:1])]
+    def opening(self, step: Step) -> tuple[list[Text], Step]:
+        """The sentences that lead to a step, and the step without the reasons that they have given."""
+        cost_is_sum = step.reason.rule is Rule.COST and any(s.has(Total) for s in step.sides) and step.left.has(Index)
+        sentences = [self.sentence(step.reason, "sum" * cost_is_sum)]
+        reasons = [link.reason for link in step.links if link.reason]
+        said = [Reason(Rule.DIFFERENTIATE)] if step.reason.rule in (Rule.COST, Rule.LOCAL) else []
+        # "With this ..." must be followed by the formula, so one such sentence cites all that is put in.
+        if leading := [remark for remark in step.remarks if remark.rule in LEADING]:
+            said += reasons if [reason.rule for reason in reasons] == [Rule.SUBSTITUTE] else []
+            own = [remark for remark in leading if remark.rule is leading[0].rule is Rule.USE_LOCAL] or leading[:1]
+            cites = tuple(key for remark in own for key in remark.cites)
+            known = self.writer.cite([key for reason in (*said, *leading) for key in reason.cites if key not in cites])
+            if self.writer.cite(cites):
+                sentences.append(
+                    self.sentence(replace(leading[0], cites=cites), "many" * (len(cites) > 1), known=known)
+                )
+        links = (replace(link, reason=None) if link.reason in said else link for link in step.links)
+        return sentences, replace(step, links=tuple(links))
 
-    def sentence(self, reason: Reason) -> Text:
-        """Every wording may use the slots that its rule's subjects give."""
+    def sentence(self, reason: Reason, situation: str = "", **slots: Slot) -> Text:
+        """A wording may use the slots that its rule's subjects give."""
         writer, subjects = self.writer, reason.subjects
-        slots: dict[str, Slot] = {"cites": writer.cite(reason.cites), "entries": subjects, "entry": subjects[:1]}
-        situation = ""
+        slots |= {"cites": writer.cite(reason.cites), "entries": subjects, "entry": subjects[:1]}
         match reason.rule:
             case Rule.ONE_PATH | Rule.APPEARS:
                 slots["reader"] = subjects[1]
-                situation = "layered" if self.derivation.model.network else ""
+                situation = "layered" if subjects[1].name in self.derivation.error_terms else ""
             case Rule.FAN_OUT:
                 slots |= {"reader": subjects[1], "indices": subjects[2:]}
                 situation = self._fan_out(subjects[0], subjects[1], subjects[2:])
@@ -58,7 +73,9 @@ class Prose:
             case Rule.USE_ASSUMPTION | Rule.USE_FACT:
                 slots["condition"] = formula(writer.printer.condition(subjects[0]))
             case Rule.BOUNDARY:
-                slots["zeros"] = writer.language.listed([self.equation(gradient, S.Zero) for gradient in subjects])
+                slots["zeros"] = writer.language.listed(
+                    [self.equation(self._beyond(entry), S.Zero) for entry in subjects]
+                )
             case Rule.ERROR_TERM | Rule.BAR:
                 slots["equation"] = self.equation(subjects[0], Gradient(subjects[0].primal))
                 situation = "prefixed" if writer.printer.notation.gradient_prefix else ""
@@ -70,13 +87,26 @@ class Prose:
         """Why one element has many readers."""
         model = self.derivation.model
         reads = model.definitions[reader.name].reads if reader.name in model.definitions else []
-        if any(not isinstance(s, Index) for read in reads if read.name == entry.name for s in read.subscripts):
-            # A shifted or looked-up subscript reaches some elements only, unless it is a step back in time.
-            if not model.time_sizes:
-                return "some"
-        if model.quantities[entry.name].role is Role.PARAMETER:
+        subscripts = [subscript for read in reads if read.name == entry.name for subscript in read.subscripts]
+        # A shifted or looked-up subscript reaches some elements only, unless it is a step back in time.
+        if any(
+            not isinstance(s, Index) and any(i.size not in model.time_sizes for i in free_indices(s))
+            for s in subscripts
+        ):
+            return "some"
+        if entry.name in model.quantities and model.quantities[entry.name].role is Role.PARAMETER:
             return "time" if all(index.size in model.time_sizes for index in indices) else "shared"
-        return "layered" if model.network and model.shape(entry.name) != model.shape(reader.name) else ""
+        return "layered" if reader.name in self.derivation.error_terms and not model.time_sizes else ""
+
+    def _beyond(self, entry: Entry) -> Expr:
+        """δ[t+1] at the last time, or δ[t-1] at the first."""
+        ends = {
+            time: time.size if subscript.coeff(time, 0).is_positive else S.One
+            for subscript in entry.subscripts
+            for time in free_indices(subscript)
+            if time != subscript and time.size in self.derivation.model.time_sizes
+        }
+        return substitute(entry, ends)
 
     def _summed_axis(self, reason: Reason) -> str:
         """Along which axis of a transposed matrix the cited step sums."""
@@ -106,10 +136,15 @@ class Prose:
             return relations, ()
         if list(reasons) == [len(relations) - 1]:
             return relations, self.writer.say("backpropagation.last", does=reasons.popitem()[1])
-        clauses = []
-        for letter, (n, does) in enumerate(reasons.items(), ord("a")):
-            relations[n] += chr(letter)
-            clauses.append(self.writer.say("backpropagation.mark", mark=words(f"({chr(letter)})"), does=does))
+        letters = dict(
+            zip(dict.fromkeys(reasons.values()), cycle(ascii_lowercase))
+        )  # one for each reason, if it recurs
+        for n, does in reasons.items():
+            relations[n] += letters[does]
+        clauses = [
+            self.writer.say("backpropagation.mark", "later" * (n > 0), mark=words(f"({letter})"), does=does)
+            for n, (does, letter) in enumerate(letters.items())
+        ]
         steps = joined(clauses, self.writer.language.mark("semicolon"))
         return relations, self.writer.say("backpropagation.marked", steps=steps)
 
@@ -117,7 +152,7 @@ class Prose:
         """What the reader must be told after these steps, and has not been told yet."""
         found = []
         for step in steps:
-            printed = " ".join(map(self.writer.printer.math, step.sides))
+            printed = " ".join(self.writer.printed(step))
             found += self.unsaid([*self._signs(step, printed), *step.remarks])
             for sign in (r"\odot", "⊙"):
                 if sign in printed and self.writer.is_new(sign):
@@ -133,7 +168,9 @@ class Prose:
         for node in (node for side in step.sides for node in walk(side)):
             if isinstance(node, Entry) and node.is_gradient:
                 is_error_term = self.writer.printer.notation.written(node.name).base == r"\delta"
-                found.append(Reason(Rule.ERROR_TERM if is_error_term else Rule.BAR, (node,)))
+                model, name = self.derivation.model, node.primal.name
+                shown = model.element(name).gradient if name in model.definitions and not is_array(node) else node
+                found.append(Reason(Rule.ERROR_TERM if is_error_term else Rule.BAR, (shown,)))
             elif isinstance(node, Ones):
                 found.append(Reason(Rule.ONES, (node,)))
             elif isinstance(node, Holds) and self.writer.printer.math(node) in printed:  # not a limit of a sum

@@ -1,6 +1,6 @@
 """A page while it is being written: its blocks so far, and the numbers that its equations got."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
@@ -40,10 +40,14 @@ class Writer:
     blocks: list[Block] = field(default_factory=list)
     references: dict[str, Span] = field(default_factory=dict)  # to each step on the page, by its key
     explained: set[object] = field(default_factory=set)
-    exercises: "count[int]" = field(default_factory=lambda: count(1))
+    numbers: Iterator[int] = field(default_factory=count)
+    exercises: Iterator[int] = field(default_factory=lambda: count(1))
 
     def math(self, expr: Expr) -> Text:
         return formula(self.printer.math(expr))
+
+    def printed(self, step: Step) -> tuple[str, ...]:
+        return tuple(map(self.printer.math, step.sides))
 
     def names(self, names: Sequence[str]) -> Text:
         return self.language.listed([formula(self.printer.name(name)) for name in names])
@@ -106,11 +110,9 @@ class Writer:
         return Chain(tuple(map(self.printer.math, line.sides)), tuple((r.left, r.right) for r in rows), line.key)
 
     def _number(self, chain: Chain) -> Chain:
-        number = self.options.first_number + len(self.references)
+        number = self.options.first_number + next(self.numbers)
         label = self.label(f"eq-{number}")
-        self.references[label if chain.key in self.references or not chain.key else chain.key] = Span(
-            "reference", str(number), label
-        )
+        self.references.setdefault(chain.key, Span("reference", str(number), label))
         return replace(chain, number=number, label=label)
 
     def label(self, name: str) -> str:

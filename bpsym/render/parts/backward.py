@@ -2,13 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
+from sympy import Expr
+
+from ...algebra.nodes import Gradient, entries
 from ...engine.steps import Derivation, Part, Reason, Rule, Section, Step
-from ..page import Text
+from ..page import Display, Text
 from ..prose import Prose
 from ..writer import Line, Writer
 from .chains import blanked, in_form, layer_range, pruned, show
 
+_LIKE_STEPS = 3  # so many in a row share one explanation
+_NAMED_TARGETS = 5  # a heading names no more
+_UPDATES = 6  # of more, one stands for all
 _ROOM = 2  # free lines on an exercise sheet, for each link that the student must find
 
 
@@ -30,52 +37,75 @@ def section(writer: Writer, derivation: Derivation, part: Section) -> None:
     if form == "matrix":
         _matrices_alone(writer, prose, part)
         return
-    for step in part.steps:
-        if writer.options.detail == "steps" or step.reason.rule is not Rule.WRITTEN_OUT:
-            _step(writer, prose, prose.opening(step), [step])
+    steps = [s for s in part.steps if writer.options.detail == "steps" or s.reason.rule is not Rule.WRITTEN_OUT]
+    for _, group in groupby(steps, _pattern):
+        run = list(group)
+        told = run if len(run) < _LIKE_STEPS else run[:1]
+        for step in told:
+            _step(writer, prose, step)
+        if rest := [pruned(writer, step) for step in run[len(told) :]]:
+            _chains(writer, prose, [writer.say("backpropagation.likewise")], rest)
     if form == "both" and (matrices := _new_matrices(writer, part)):
         # One display holds them all, under the sentence of the one that is least obvious.
-        telling = (
-            step.reason for rule in (Rule.TRANSPOSE, Rule.OUTER) for step in matrices if step.reason.rule is rule
-        )
-        _step(writer, prose, [prose.sentence(next(telling, Reason(Rule.MATRIX)))], matrices)
+        telling = (m.reason for rule in (Rule.TRANSPOSE, Rule.OUTER) for m in matrices if m.reason.rule is rule)
+        _chains(writer, prose, [prose.sentence(next(telling, Reason(Rule.MATRIX)))], matrices)
 
 
 def lone_step(writer: Writer, derivation: Derivation, step: Step) -> None:
     """Any one step with its prose."""
     prose = Prose(writer, derivation)
     if step.reason.rule is Rule.ASSUMED:
-        writer.lead(*prose.opening(step))
+        writer.lead(prose.sentence(step.reason))
         writer.display([Line([step.left], [], step.key)])
     elif step.reason.rule is Rule.UPDATE:
-        show(writer, prose.sentence(step.reason), [step], assignment)
+        show(writer, [prose.sentence(step.reason)], [step], assignment)
     else:
-        _step(writer, prose, prose.opening(step), [step])
+        _step(writer, prose, step)
 
 
 def summary(writer: Writer, derivation: Derivation, derived: bool) -> None:
     """`derived` says whether the steps stand above. If so, an exercise sheet does not ask for the results again."""
     prose, form, asks = Prose(writer, derivation), writer.options.form, writer.options.sheet == "exercise"
+    steps, timed = in_form(derivation.summary, form), "time" if derivation.model.time_sizes else ""
+    last = next((block.chains for block in reversed(writer.blocks) if isinstance(block, Display)), ())
     writer.heading(writer.say("heading.summary"), 2)
-    if not (asks and derived):
-        steps = in_form(derivation.summary, form)
-        lead = writer.say("summary.backward", "time" if derivation.model.time_sizes else "")
-        show(writer, lead, steps, blanked if asks else Line.of)
+    if derived and len(last) > 1 and [chain.sides for chain in last] == [writer.printed(step) for step in steps]:
+        ends = {"first": writer.cite([last[0].key]), "last": writer.cite([last[-1].key])}
+        writer.state(writer.say("summary.above", timed, **ends))
+    elif not (asks and derived):
+        show(writer, [writer.say("summary.backward", timed)], steps, blanked if asks else Line.of)
         earlier = [step for part in derivation.sections for step in part.steps]
-        conventions = [remark for step in earlier for remark in step.remarks if remark.rule is not Rule.DIRECT]
+        conventions = [remark for step in earlier for remark in _conventions(step)]
         writer.state(*prose.remarks(steps), *prose.unsaid(conventions))
     if updates := in_form(derivation.updates, form):
-        lead = writer.say("rule.update", rate=derivation.rate)
-        show(writer, lead, updates, assignment)
+        is_long = len(updates) > _UPDATES and not any(step.layers for step in updates)
+        lead = writer.say("rule.update", "sample" * is_long, rate=derivation.rate)
+        show(writer, [lead], updates[:1] if is_long else updates, assignment)
 
 
 def assignment(step: Step) -> Line:
     return Line.of(step, "←")
 
 
-def _step(writer: Writer, prose: Prose, lead: Sequence[Text], steps: Sequence[Step]) -> None:
+def _conventions(step: Step) -> tuple[Reason, ...]:
+    """The remarks that a step's result needs, even without its chain."""
+    return tuple(remark for remark in step.remarks if remark.rule is not Rule.DIRECT)
+
+
+def _pattern(step: Step) -> object:
+    """Equal for steps that follow the same reasoning, and need no word of their own."""
+    is_plain = not step.remarks and not any(link.reason for link in step.links) and isinstance(step.left, Gradient)
+    rule = step.reason.rule
+    return (rule, step.reason.subjects[2:]) if is_plain and rule is not Rule.PATHS else step.key
+
+
+def _step(writer: Writer, prose: Prose, step: Step) -> None:
+    lead, step = prose.opening(pruned(writer, step))
+    _chains(writer, prose, lead, [step])
+
+
+def _chains(writer: Writer, prose: Prose, lead: Sequence[Text], steps: Sequence[Step]) -> None:
     """A paragraph, the chains that it leads to, and what needs saying after them."""
-    steps = [pruned(writer, step) for step in steps]
     writer.lead(*lead, exercise=True)
     if writer.options.sheet == "exercise":
         lines = [blanked(step) for step in steps]
@@ -91,29 +121,39 @@ def _step(writer: Writer, prose: Prose, lead: Sequence[Text], steps: Sequence[St
 
 
 def _new_matrices(writer: Writer, part: Section) -> list[Step]:
-    """The matrix forms that say more than the index form. A scalar's does not."""
-    ends = {(writer.printer.math(step.left), writer.printer.math(step.result)) for step in part.steps}
-    return [m for m in part.matrices if (writer.printer.math(m.left), writer.printer.math(m.result)) not in ends]
+    """The matrix forms that say more than the index form; a scalar's does not. Two of one gradient make a chain."""
+    printed, found = writer.printer.math, dict[Expr, Step]()
+    ends = {(printed(step.left), printed(step.result)) for step in part.steps}
+    for step in (step for step in part.matrices if (printed(step.left), printed(step.result)) not in ends):
+        if step.left not in found:
+            found[step.left] = step
+        elif any(entry.is_gradient for entry in entries(step.result)):  # written out to the end, it only gets long
+            found[step.left] = replace(found[step.left], links=(*found[step.left].links, *step.links))
+    return list(found.values())
 
 
 def _matrices_alone(writer: Writer, prose: Prose, part: Section) -> None:
     """Each result in matrix form, or with its steps in index form where it has none."""
-    matrices = {key: matrix for matrix in part.matrices for key in matrix.reason.cites}
+    matrices = {matrix.key: matrix for matrix in part.matrices}
     needed = {result.index.quantity for result in prose.derivation.summary}
-    needed -= {matrix.quantity for matrix in part.matrices}
-    for step in part.steps:
-        if step.key in matrices:
-            lead = [writer.say("backpropagation.whole", entry=writer.names([step.quantity]))]
-            _step(writer, prose, lead, [matrices[step.key]])
-        elif step.quantity in needed and step.reason.rule is not Rule.WRITTEN_OUT:
-            _step(writer, prose, prose.opening(step), [step])
+    for step in (step for step in part.steps if step.key.startswith("gradient:")):
+        if matrix := matrices.get(f"matrix:{step.key}"):
+            reasons = [link.reason for link in step.links if link.reason and link.reason.rule is Rule.USE_ASSUMPTION]
+            cites = writer.cite([key for reason in reasons for key in reason.cites])
+            lead = writer.say("backpropagation.whole", entry=writer.names([step.quantity]), cites=cites)
+            _chains(writer, prose, [lead], [replace(matrix, remarks=_conventions(step))])
+        elif step.quantity in needed:
+            _step(writer, prose, step)
 
 
 def _heading(writer: Writer, part: Section) -> Text:
-    targets = writer.names(part.targets)
+    is_crowded = len(part.targets) > _NAMED_TARGETS
+    targets = () if is_crowded else writer.names(part.targets)
     if part.layers:
         return writer.say("heading.any_layer", targets=targets)
-    if part.part is Part.OTHER and not targets:
+    if part.part is Part.OTHER and not part.targets:
         reached = list(dict.fromkeys(step.quantity for step in part.steps if step.quantity))
         return writer.say("heading.through", names=writer.names(reached[-3:]))
-    return writer.say(f"heading.{part.part.value}", "many" if part.targets[1:] else "", targets=targets)
+    return writer.say(
+        f"heading.{part.part.value}", "crowded" if is_crowded else "many" if part.targets[1:] else "", targets=targets
+    )

@@ -21,7 +21,7 @@ def in_form(results: Iterable[Result], form: str) -> list[Step]:
 
 def pruned(writer: Writer, step: Step) -> Step:
     """Without the links that print like the side before them, and for a brief page without the middle ones."""
-    printed = [writer.printer.math(side) for side in step.sides]
+    printed = writer.printed(step)
     links = [link for link, before, own in zip(step.links, printed, printed[1:], strict=False) if own != before]
     step = replace(step, links=tuple(links or step.links[-1:]))
     if writer.options.detail == "steps":
@@ -46,14 +46,14 @@ def layer_range(writer: Writer, layers: tuple[Expr, Expr]) -> dict[str, Slot]:
     return {"layer": ANY_LAYER, "first": first, "last": last}
 
 
-def show(writer: Writer, lead: Text, steps: Sequence[Step], line: Callable[[Step], Line] = Line.of) -> None:
+def show(writer: Writer, lead: Sequence[Text], steps: Sequence[Step], line: Callable[[Step], Line] = Line.of) -> None:
     """Steps below each other. Those that stand for a run of layers get a sentence and a display of their own."""
     for layers, group in groupby(steps, lambda step: step.layers):
         run = list(group)
         if layers:
             descending = isinstance(run[0].left, Gradient) or run[0].left.is_gradient
-            writer.lead(lead, writer.say("network.layers", "back" * descending, **layer_range(writer, layers)))
+            writer.lead(*lead, writer.say("network.layers", "back" * descending, **layer_range(writer, layers)))
         else:
-            writer.lead(lead or writer.say("network.then"))
+            writer.lead(*lead or [writer.say("network.then")])
         writer.display([line(pruned(writer, step)) for step in run])
         lead = ()

@@ -10,7 +10,7 @@ from ...algebra.equations import Equation
 from ...algebra.matrices import ALL, Transposed
 from ...algebra.nodes import Entry, Gradient, names
 from ...engine.steps import Derivation
-from ...notation.numerals import BLANK, ELLIPSIS, Numeral
+from ...notation.numerals import BLANK, ELLIPSIS, Numeral, Numerals
 from ...numeric.evaluation import Evaluation
 from ..arithmetic import Arithmetic
 from ..page import Picture, Table, Text, words
@@ -21,6 +21,7 @@ from .network import stated_sizes
 
 WORKED_ELEMENTS = 4  # a larger array has only one element worked out
 ROWS = COLUMNS = 8  # of a matrix written out
+MATRIX_SHARE = 0.8  # of the width
 GIVEN_SLICES, COMPUTED_SLICES = 8, 2  # of an array with more than two axes
 TABLE_ROWS = 9  # for one parameter
 
@@ -36,7 +37,7 @@ class Example:
 
     def write(self, picture: Picture | None) -> None:
         writer = self.writer
-        writer.heading(writer.say("heading.example"), 2)
+        writer.heading(writer.say("heading.example", "sheet" if writer.options.sheet else ""), 2)
         self._given()
         self._pass("forward", self.model.equations)
         self._pass("backward", self.derivation.backward)
@@ -55,7 +56,12 @@ class Example:
             notes.append(writer.say("example.labels", names=writer.names(shifted)))
         if cut := [q.name for q in given if np.prod(self.numbers.arrays[q.name].shape[:-2]) > GIVEN_SLICES]:
             notes.append(writer.say("example.slices", names=writer.names(cut)))
-        writer.state(*notes, () if self.asks else writer.say("example.rounding", digits=writer.options.precision))
+        if not self.asks:
+            notes.append(writer.say("example.rounding", digits=writer.options.precision))
+            computed = (self.evaluation.forward | self.evaluation.named_gradients).values()
+            if any(array.size > WORKED_ELEMENTS for array in computed):
+                notes.append(writer.say("example.sample", "time" if self.model.time_sizes else ""))
+        writer.state(*notes)
 
     def _pass(self, direction: str, equations: Sequence[Equation]) -> None:
         writer = self.writer
@@ -71,9 +77,10 @@ class Example:
         for number, equation in enumerate(equations):
             array = self.numbers.arrays[equation.name]
             is_large = array.size > WORKED_ELEMENTS
-            note = writer.say("example.sample") if is_large and writer.is_new("sample") else ()
             key, situation = "example.next" if number else "example.first", "cost" * (equation.name == self.model.cost)
-            writer.lead(note, writer.say(key, situation, name=self._left(equation.name), cites=self._cite(equation)))
+            whole = self._left(equation.name)
+            name = writer.say("example.gradient", name=whole.entry) if isinstance(whole, Gradient) else whole
+            writer.lead(writer.say(key, situation, name=name, cites=self._cite(equation)))
             places = [_telling_place(array)] if is_large else list(np.ndindex(array.shape))
             lines = [self._worked(self._left(equation.name, place), equation, place, array[place]) for place in places]
             writer.display([*lines, *(self._whole(equation.name, COMPUTED_SLICES) if is_large else [])], numbered=False)
@@ -84,11 +91,13 @@ class Example:
         return not equation.is_start and printed(equation.left) != printed(equation.written)
 
     def _cite(self, equation: Equation) -> Text:
-        results = self.derivation.summary if equation.left.is_gradient else self.derivation.forward
-        name = equation.left.primal.name
-        steps = [step for part in self.derivation.sections for step in part.steps if step.result == equation.written]
-        steps += [step for r in results if r.index.quantity == name for step in (r.index, r.matrix) if step]
-        return next(filter(None, (self.writer.cite([step.key]) for step in steps)), ())
+        """The first place on the page that gives this formula."""
+        derivation = self.derivation
+        results = [r for r in (*derivation.forward, *derivation.summary) if r.index.result == equation.written]
+        steps = [step for part in derivation.sections for step in part.steps if step.result == equation.written]
+        steps += [step for result in results for step in (result.index, result.matrix) if step]
+        own = (step.key for step in steps if step.quantity == equation.left.primal.name)
+        return next(filter(None, (self.writer.cite([key]) for key in own)), ())
 
     def _left(self, name: str, place: Sequence[int] | None = None) -> Expr:
         """An element, counted from 0, or the whole; written as in the summary."""
@@ -115,7 +124,8 @@ class Example:
             left = self._left(name, place)
             for columns in range(COLUMNS, 2, -1):
                 shown, is_exact = matrix(np.atleast_2d(array[place]), digits, ROWS, columns)
-                if writer.printer.width(shown) <= writer.width * 0.75:
+                widest = [max(column, key=writer.printer.width) for column in zip(*shown.rows, strict=True)]
+                if writer.printer.width(Numerals([widest])) <= MATRIX_SHARE * writer.width:
                     break
             if array.ndim == 0:
                 shown = shown.rows[0][0]
@@ -131,7 +141,8 @@ class Example:
         if writer.options.sheet:
             writer.lead(writer.say("sheet.update", rate=rate), exercise=True)
         if not self.asks:
-            step = self.derivation.updates[0].index
+            first = next(eq.left.primal.name for eq in self.derivation.backward if eq.left.primal.name in updated)
+            step = next(result.index for result in self.derivation.updates if result.index.quantity == first)
             place = _telling_place(self.numbers.arrays[step.left.gradient.name])
             left, new = self._left(step.left.name, place), updated[step.left.name][place]
             line = self._worked(left, Equation(step.left, step.result), place, new)

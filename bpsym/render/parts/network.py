@@ -1,6 +1,7 @@
 """What is given: the model's equations, its symbols, and the cost."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from sympy import Integer
 
@@ -9,11 +10,13 @@ from ...algebra.layers import LAST_LAYER, split_layer
 from ...algebra.nodes import Entry, Size, walk
 from ...engine.steps import Derivation, Reason, Result, Rule, Step
 from ...model.structure import Model, Quantity, Role
+from ..language import joined
 from ..page import Picture, Table, Text, formula
 from ..prose import Prose
 from ..writer import Line, Writer
 from .chains import in_form, show
 
+_SYMBOLS_IN_A_ROW = 4
 _LAYERED = {"x": "input_layered", "y": "target", "lambda": "decay", "Theta": "weights", "b": "bias"}
 
 
@@ -28,7 +31,7 @@ def network(writer: Writer, derivation: Derivation, picture: Picture | None) -> 
         writer.display([Line([step.left], [], step.key) for step in derivation.assumptions])
     if picture:
         writer.blocks.append(picture)
-    rows = tuple(_symbol(writer, derivation, quantity) for quantity in model.quantities.values())
+    rows = tuple(_symbols(writer, derivation))
     writer.blocks.append(Table(writer.columns("symbol", "shape", "meaning"), rows, "lll"))
     if sizes := stated_sizes(prose, model.sizes):
         writer.state(writer.say("network.sizes", sizes=sizes))
@@ -36,7 +39,7 @@ def network(writer: Writer, derivation: Derivation, picture: Picture | None) -> 
 
 def cost(writer: Writer, derivation: Derivation) -> None:
     model = derivation.model
-    writer.heading(writer.say("heading.cost"), 2)
+    writer.heading(writer.say("heading.cost", "layer" if model.output else ""), 2)
     name = writer.names([model.cost])
     aim = writer.say("network.aim", cost=name, targets=writer.names(model.wrt))
     if model.output is not None:
@@ -47,7 +50,7 @@ def cost(writer: Writer, derivation: Derivation) -> None:
 
 
 def stated_sizes(prose: Prose, sizes: dict[str, int]) -> Text:
-    shown = prose.writer.printer.notation.sizes
+    shown = sorted(prose.writer.printer.notation.sizes, key=lambda name: (name[0].isupper(), len(name), name))
     stated = [prose.equation(Size(name), Integer(sizes[name])) for name in shown if name in sizes]
     return prose.writer.language.listed(stated)
 
@@ -67,20 +70,15 @@ def _equations(writer: Writer, prose: Prose, lead: Text, results: Sequence[Resul
     """The equations in the reader's forms. A citation of either form finds whichever is shown."""
     form = writer.options.form
     steps = in_form(results, "matrix" if form == "matrix" else "index")
-    show(writer, lead, steps)
+    show(writer, [lead], steps)
     for result, step in zip(results, steps, strict=True):
         writer.references.setdefault(result.index.key, writer.references[step.key])
     notes = [*_notes(writer, prose, steps), *prose.remarks(steps)]
-    matrices = [r.matrix for r in results if r.matrix and _printed(writer, r.matrix) != _printed(writer, r.index)]
+    matrices = [r.matrix for r in results if r.matrix and writer.printed(r.matrix) != writer.printed(r.index)]
     if form == "both" and matrices:
-        writer.state(*notes)
-        show(writer, writer.say("network.matrices"), matrices)
+        show(writer, [*notes, writer.say("network.matrices")], matrices)
         notes = prose.remarks(matrices)
     writer.state(*notes, closing)
-
-
-def _printed(writer: Writer, step: Step) -> list[str]:
-    return [writer.printer.math(side) for side in step.sides]
 
 
 def _notes(writer: Writer, prose: Prose, steps: Sequence[Step]) -> list[Text]:
@@ -99,8 +97,16 @@ def _notes(writer: Writer, prose: Prose, steps: Sequence[Step]) -> list[Text]:
     return [*notes, *prose.unsaid([Reason(Rule.PADDING, (entry,)) for entry in padded])]
 
 
-def _symbol(writer: Writer, derivation: Derivation, quantity: Quantity) -> tuple[Text, ...]:
-    """A row of the table of symbols."""
+def _symbols(writer: Writer, derivation: Derivation) -> Iterator[tuple[Text, ...]]:
+    """The rows of the table of symbols. Neighbours of the same shape and meaning share one."""
+    for described, group in groupby(derivation.model.quantities.values(), lambda q: _described(writer, derivation, q)):
+        symbols = [writer.names([quantity.name]) for quantity in group]
+        for start in range(0, len(symbols), _SYMBOLS_IN_A_ROW):
+            yield joined(symbols[start : start + _SYMBOLS_IN_A_ROW], ", "), *described
+
+
+def _described(writer: Writer, derivation: Derivation, quantity: Quantity) -> tuple[Text, Text]:
+    """A quantity's shape and meaning."""
     model, name = derivation.model, quantity.name
     defining = [result.index for result in derivation.forward if result.index.quantity == name]
     if name == model.cost:
@@ -117,4 +123,4 @@ def _symbol(writer: Writer, derivation: Derivation, quantity: Quantity) -> tuple
         meaning = Role.DEFINED.value
     cites = writer.cite([step.key for step in defining])
     shape = formula(writer.printer.shape(quantity.shape)) if quantity.shape else writer.say("network.scalar")
-    return writer.names([name]), shape, writer.say(f"meaning.{meaning}", cites=cites, classes=quantity.classes or ())
+    return shape, writer.say(f"meaning.{meaning}", cites=cites, classes=quantity.classes or ())
