@@ -1,18 +1,23 @@
 """How names are written, what `[symbols]` accepts, and the presets."""
 
+import json
 import random
 
 import numpy as np
 import pytest
+from support import CASES
 
 from bpsym.algebra.nodes import Entry, Index, Size
+from bpsym.check.steps import check_steps
+from bpsym.engine.derive import derive
 from bpsym.errors import InputError
-from bpsym.model.load import loads
+from bpsym.model.load import load, loads
 from bpsym.notation.names import Notation
 from bpsym.notation.orientation import oriented
 from bpsym.notation.presets import PRESETS
 from bpsym.notation.printer import Printer
 from bpsym.notation.vocabulary import LATEX
+from bpsym.numeric.function import lambdify
 
 
 def model_of(*names, size="n", symbols=""):
@@ -199,6 +204,19 @@ def test_deeplearning_ai_has_samples_in_columns():
     assert {turned.shape(name)[1] for name in ("x", "y", "z2", "a3")} == {Size("m")}
     assert Size("m") not in turned.shape("Theta1")
     assert symbols(Notation(turned, "deeplearning.ai"), "x", "a2", "∂z2") == ["X", "A^{[1]}", "dZ^{[1]}"]
+
+
+@pytest.mark.parametrize("preset", ["deeplearning.ai", "row-major"])
+def test_a_turned_model_has_the_same_cost_and_transposed_gradients(preset):
+    model = load(CASES / "batch_cross_entropy.toml")
+    expected = json.loads((CASES / "batch_cross_entropy.expected.json").read_text())
+    turned = oriented(model, preset)
+    derivation = derive(turned)
+    check_steps(derivation).require()
+    cost, gradients = lambdify(derivation)(**turned.values)
+    assert cost == pytest.approx(expected["cost"])
+    gradient = np.array(expected["gradients"]["Theta1"])
+    assert gradients["Theta1"] == pytest.approx(gradient.T if preset == "row-major" else gradient)
 
 
 def test_an_unknown_preset_is_refused():

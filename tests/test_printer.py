@@ -56,6 +56,8 @@ SCALARS = [
     (Factors(u, Rational(1, 10)), r"\frac{u}{10}"),
     (Terms(v, Rational(1, 10**5)), "v + 10^{-5}"),
     (Rational(44715, 10**6), "0.044715"),
+    (u / sqrt(2 * pi), r"\frac{u}{\sqrt{2 \pi}}"),
+    (Factors(Total(Factors(a, 1 / u), k), Rational(1, 10)), r"\frac{1}{10} \sum_{k=1}^K \frac{a_k}{u}"),
     (Rational(-2, 3), r"-\frac{2}{3}"),
     (1 / (1 + exp(-u)), r"\frac{1}{1 + e^{-u}}"),
     (exp(Factors(u, 1 / v)), r"\exp\left(\frac{u}{v}\right)"),
@@ -83,6 +85,7 @@ SUMS = [
     (Terms(Total(a, k), u), r"\sum_{k=1}^K a_k + u"),
     (Total(Terms(a, u), n, k), r"\sum_{n=1}^m \sum_{k=1}^K (a_k + u)"),
     (Total(Factors(Holds("==", k, j), a), k), r"\sum_{k=1}^K [k = j] a_k"),
+    (Total(Factors(Holds("==", t + k - 1, s), a), k), r"\sum_{k=1}^K [t + k - 1 = s] a_k"),
     (Total(Factors(Holds("<=", k, j), a), k), r"\sum_{k=1}^j a_k"),
     (
         Total(Factors(Holds(">=", s - k + 1, 1), Holds("<=", s - k + 1, T - K + 1), a), k),

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from sympy import Add, Expr, Integer, Mul, Pow, S
+from sympy import Add, Expr, Integer, Mul, Pow, S, pi, sqrt
 
 from ..algebra.forms import is_subtracted, node_count
 from ..algebra.matrices import SumAll
-from ..algebra.nodes import Index, Label, Reduction, Size, Total, is_position, walk
+from ..algebra.nodes import Factors, Index, Label, Reduction, Size, Total, is_position, walk
 from ..algebra.ranges import running
 from .numerals import decimal
 
@@ -43,7 +43,8 @@ def _rank(term: Expr) -> tuple[bool, bool, bool, bool, bool, int, str]:
 
 def ordered_factors(expr: Mul) -> list[Expr]:
     """The number, the plain factors, the divisors, and last the sums."""
-    number, factors = expr.as_coeff_mul()
+    factors = _roots_below(list(expr.args))
+    number = factors.pop(0) if factors[0].is_Number else S.One
     above, below = (number, 1) if not number.is_Rational or decimal(number) else (Integer(number.p), number.q)
     divisors = [factor for factor in factors if is_divisor(factor)]
     sums = [factor for factor in factors if isinstance(factor, Reduction)]
@@ -53,6 +54,7 @@ def ordered_factors(expr: Mul) -> list[Expr]:
 
 def with_divisors(factors: Sequence[Expr]) -> list[Expr]:
     """1/q as a divisor: u/10 and (1/10) Σ. Any other decimal stays a factor: 0.1 u."""
+    factors = _roots_below(list(factors))
     shown: list[Expr] = []
     for number, factor in enumerate(factors):
         factor = with_numbers(factor) if isinstance(factor, Mul) and is_position(factor) else factor
@@ -64,6 +66,16 @@ def with_divisors(factors: Sequence[Expr]) -> list[Expr]:
         else:
             shown.append(factor)
     return shown
+
+
+def _roots_below(factors: list[Expr]) -> list[Expr]:
+    """SymPy turns 1/√2 into √2/2, and 1/√(2π) into √2/(2√π). This turns them back."""
+    number, root = factors[0], sqrt(2)
+    if not (number.is_Rational and number.q % 2 == 0 and factors.count(root) == 1 and factors.count(1 / sqrt(pi)) <= 1):
+        return factors
+    below = Factors(2, pi) if 1 / sqrt(pi) in factors else 2
+    rest = [factor for factor in factors[1:] if factor not in (root, 1 / sqrt(pi))]
+    return [*([] if 2 * number == 1 else [2 * number]), Pow(below, -S.Half, evaluate=False), *rest]
 
 
 def _divisor(number: int) -> Expr:

@@ -49,7 +49,8 @@ def signs(total: Total) -> tuple[list[Sign], Expr]:
 
 def _picks_one_term(condition: Holds, summed: list[Index]) -> bool:
     """A Kronecker delta stays in sight, since the next step is to contract it."""
-    return condition.relation == "==" and (condition.left in summed or condition.right in summed)
+    is_solvable = len(summed) == 1 and not condition.has(Label) or condition.left in summed or condition.right in summed
+    return condition.relation == "==" and is_solvable
 
 
 def _narrow(sign: Sign, condition: Holds) -> bool:

@@ -111,8 +111,8 @@ def upright(word: str) -> Styled:
 
 
 def is_sum(line: Line) -> bool:
-    """Whether a line has several terms, or cases, and so needs brackets as a factor."""
-    return any(box in (PLUS, MINUS) or isinstance(box, Grid) and box.environment == "cases" for box in line)
+    """Whether a line has several terms, and so needs brackets as a factor."""
+    return PLUS in line or MINUS in line
 
 
 def is_negated(line: Line) -> bool:

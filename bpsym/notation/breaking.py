@@ -11,6 +11,7 @@ from .boxes import (
     GOVERNS,
     MINUS,
     PLUS,
+    RELATIONS,
     Box,
     Bracket,
     Fenced,
@@ -27,6 +28,7 @@ from .vocabulary import Vocabulary
 
 # What a break costs, and what each bracket around it adds.
 _COSTS: dict[Box, tuple[float, float]] = {PLUS: (2.5, 4), MINUS: (2.5, 4), COMMA: (3.5, 4), GOVERNS: (15, 12)}
+_COSTS |= {Joint(sign): (30, 30) for sign in RELATIONS.values()}  # the row would look like a link of the chain
 _PRODUCT_COST = (6, 10)
 _OVERFULL = 1000
 _SHARES = (0.9, 0.6, 0.3)  # of a row, that a fraction may take before it is written as a product
@@ -56,7 +58,7 @@ def _opened(line: Line, widest: float, vocabulary: Vocabulary) -> Iterator[Box]:
         match box:
             case Joint() if box == BESIDE and _is_wide_fraction(line[number + 1], widest, vocabulary):
                 yield between(line[:number], (Fraction(ONE, ONE),))
-            case Fenced(body, left, right) if width > 0.6 * widest:
+            case Fenced(body, left, right) if width > (1 if left == "[" else 0.6) * widest:
                 yield Bracket(left, height(body), opens=True)
                 yield from _opened(body, widest, vocabulary)
                 yield Bracket(right, height(body), opens=False)

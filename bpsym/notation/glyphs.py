@@ -24,7 +24,7 @@ _MARKS = _table(
 )
 _OURS = _table(
     """le ≤ 78  ge ≥ 78  ne ≠ 78  approx ≈ 78  cdots ⋯ 134  vdots ⋮ 28  ddots ⋱ 117  sum ∑ 145  lceil ⌈ 44  rceil ⌉ 44
-    lfloor ⌊ 44  rfloor ⌋ 44  lvert | 28  rvert | 28  lVert ‖ 50  rVert ‖ 50"""
+    lfloor ⌊ 44  rfloor ⌋ 44  lvert | 28  rvert | 28  lVert ‖ 56  rVert ‖ 56"""
 )
 RULE = r"\underline{\hspace{10em}}"
 _COMMANDS = _GREEK | _MARKS | _OURS | {RULE: ("_" * 20, 10.0)}

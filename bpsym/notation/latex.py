@@ -42,7 +42,7 @@ class Latex:
 
     def width(self, line: Line) -> float:
         """In em, a little more than TeX will need."""
-        return 1.02 * _width(line, 0)
+        return 1.03 * _width(line, 0)
 
     def widths(self, line: Line) -> list[float]:
         return [self.width((box,)) for box in line]

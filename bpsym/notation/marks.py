@@ -4,12 +4,14 @@ from dataclasses import replace
 
 from .boxes import (
     COMMA,
+    GOVERNS,
     SPACE,
     Fenced,
     Fraction,
     Height,
     Joint,
     Line,
+    Operator,
     Root,
     Scripts,
     bracketed,
@@ -23,6 +25,7 @@ from .products import ONE, operand
 from .vocabulary import LATEX
 
 _EXPONENT_WIDTH = 5.5  # em; a longer exponent is written exp(...)
+_CROWDED_WIDTH = 6  # em, of two signs with their limits
 
 
 def index_list(indices: list[Line], has_time: bool) -> Line:
@@ -77,6 +80,15 @@ def rounded(above: Line, below: Line, up: bool) -> Line:
     """A floor or a ceiling, with a slash, as it stands in limits and subscripts."""
     body = above if below == ONE else (*operand(above), "/", *(below if len(below) == 1 else bracketed(below)))
     return (Fenced(body, r"\lceil", r"\rceil") if up else Fenced(body, r"\lfloor", r"\rfloor"),)
+
+
+def governed(operators: list[Operator], body: Line) -> Line:
+    """Signs and their body. Long limits stand apart, or they would read as one."""
+    line: Line = ()
+    for operator in operators:
+        is_crowded = line and LATEX.width(line[-2:] + (operator,)) > _CROWDED_WIDTH
+        line += (SPACE, SPACE, operator, GOVERNS) if is_crowded else (operator, GOVERNS)
+    return line + operand(body)
 
 
 def extreme(function: str, limits: list[Line]) -> Line:

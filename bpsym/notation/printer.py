@@ -28,15 +28,15 @@ class Row:
 class Printer:
     def __init__(self, notation: Notation, vocabulary: Vocabulary) -> None:
         self.notation, self.vocabulary = notation, vocabulary
-        self._inline, self._display = Typesetter(notation), Typesetter(notation, cases=True)
+        self._typesetter = Typesetter(notation)
 
     def math(self, expr: Expr) -> str:
         """An expression on one line."""
-        return self._write(self._inline.line(expr))
+        return self._write(self._typesetter.line(expr))
 
     def condition(self, holds: Holds) -> str:
         """A comparison as a statement, without the brackets that make it a number."""
-        return self._write(self._inline.condition(holds))
+        return self._write(self._typesetter.condition(holds))
 
     def name(self, name: str) -> str:
         """A quantity or a named gradient, without subscripts."""
@@ -47,18 +47,18 @@ class Printer:
         return self._write(read(self.notation.function(name)))
 
     def shape(self, sizes: Sequence[Expr]) -> str:
-        lines = [self._inline.line(size) for size in sizes]
+        lines = [self._typesetter.line(size) for size in sizes]
         return self._write(joined(map(operand, lines) if len(lines) > 1 else lines, Joint(r"\times")))
 
     def width(self, expr: Expr) -> float:
-        return self.vocabulary.width(self._inline.line(expr))
+        return self.vocabulary.width(self._typesetter.line(expr))
 
     def rows(self, sides: Sequence[Expr], width: float, relation: str | Sequence[str] = "=") -> list[Row]:
         """A chain, aligned at its relations. A relation may carry a letter to stand above it, as in "=a"."""
         measure = self.vocabulary.width
         relations = [relation] * (len(sides) - 1) if isinstance(relation, str) else relation
         signs = [Joint(RELATIONS[text[0]], text[1:]) for text in relations]
-        left, *lines = map(self._display.line, sides)
+        left, *lines = map(self._typesetter.display, sides)
         links = [(sign, *line) for sign, line in zip(signs, lines, strict=True)]
         if measure(left) + sum(map(measure, links)) <= width:
             return [self._row(left, sum(links, ()), len(links) - 1, measure(left))]
@@ -74,7 +74,7 @@ class Printer:
                 continue
             pieces = broken(link, room, self.vocabulary)
             if overhang(pieces, room, self.vocabulary):  # cases cannot break, but their brackets can
-                pieces = broken((link[0], *self._inline.line(sides[number + 1])), room, self.vocabulary)
+                pieces = broken((link[0], *self._typesetter.line(sides[number + 1])), room, self.vocabulary)
             rows += [(piece, number, n > 0) for n, piece in enumerate(pieces)]
         return [
             self._row(() if n else left, line, link, measure(left), goes_on)

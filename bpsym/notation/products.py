@@ -103,7 +103,7 @@ def _with_fractions(factors: list[Factor]) -> list[Factor]:
 
 
 def _has_fraction(line: Line) -> bool:
-    return not is_sum(line) and any(isinstance(box, Fraction) for box in line)
+    return not is_sum(line) and not is_open(line) and any(isinstance(box, Fraction) for box in line)
 
 
 def _is_grid(line: Line) -> bool:

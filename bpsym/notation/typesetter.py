@@ -1,12 +1,12 @@
 """From an expression to boxes, in the order given and with the brackets that a reader needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sympy import Add, Expr, Mul, Pow, Rational, S, Symbol, ceiling, floor, pi
 
 from ..algebra import matrices
-from ..algebra.forms import factors_of, product
+from ..algebra.forms import factors_of, product, terms_of
 from ..algebra.functions import Call
 from ..algebra.nodes import (
     Entry,
@@ -24,7 +24,7 @@ from ..algebra.nodes import (
 )
 from . import bounds, marks
 from .arithmetic import is_divisor, ordered_factors, ordered_terms, with_divisors, with_numbers
-from .boxes import COMMA, GOVERNS, RELATIONS, Fenced, Grid, Joint, Line, Operator, Root, Scripts, bracketed, joined
+from .boxes import COMMA, RELATIONS, Fenced, Grid, Joint, Line, Operator, Root, Scripts, bracketed, joined
 from .names import Notation
 from .numerals import Blank, Dots, Numeral, Numerals, decimal, grid, is_value, number_line
 from .products import Factor, between, kind_of, operand, product_line, sum_line
@@ -34,7 +34,6 @@ from .symbols import read
 @dataclass(frozen=True)
 class Typesetter:
     notation: Notation
-    cases: bool = False  # write `[c] a + [not c] b` as cases, which takes two rows
 
     def line(self, expr: Expr) -> Line:
         if isinstance(expr, Add | Mul | Pow | Size | floor | ceiling) and is_position(expr):
@@ -77,12 +76,24 @@ class Typesetter:
                 return grid(expr, self.line)
         return (r"\pi",) if expr is pi else self._matrix(expr)
 
+    def display(self, expr: Expr) -> Line:
+        """A side of an equation on display, where `[c] a + [not c] b` is written as cases."""
+        terms = [factors_of(term) for term in terms_of(expr)]
+        for case in terms[0] if len(terms) == 2 else ():
+            if isinstance(case, Holds) and case.opposite in terms[1]:
+                rows = (self._case(terms[0], case), self._case(terms[1], case.opposite))
+                return (Grid("cases", rows),)
+        return self.line(expr)
+
     def condition(self, holds: Holds) -> Line:
         return (*self.line(holds.left), Joint(RELATIONS[holds.relation]), *self.line(holds.right))
 
     @property
     def _cost(self) -> Entry:
         return Entry(self.notation.model.cost)
+
+    def _case(self, factors: list[Expr], holds: Holds) -> tuple[Line, Line]:
+        return (*self.line(product(*(factor for factor in factors if factor != holds))), ","), self.condition(holds)
 
     def _entry(self, entry: Entry) -> Line:
         """Whole axes at the end go unwritten: h[t,:] is the vector h_t."""
@@ -95,13 +106,6 @@ class Typesetter:
         return self.notation.written(entry.name).boxes(indices)
 
     def _sum(self, terms: Sequence[Expr]) -> Line:
-        if self.cases and len(terms) == 2:
-            first, second = map(factors_of, terms)
-            for case in (factor for factor in first if isinstance(factor, Holds) and factor.opposite in second):
-                branches = ((first, case), (second, case.opposite))
-                values = [self.line(product(*(f for f in factors if f != holds))) for factors, holds in branches]
-                rows = zip(values, (self.condition(holds) for _, holds in branches), strict=True)
-                return (Grid("cases", tuple(((*value, ","), holds) for value, holds in rows)),)
         return sum_line([self._operand(term) if number else self.line(term) for number, term in enumerate(terms)])
 
     def _operand(self, expr: Expr) -> Line:
@@ -133,7 +137,7 @@ class Typesetter:
         return raised
 
     def _call(self, call: Call) -> Line:
-        arguments = joined(map(replace(self, cases=False).line, call.args), COMMA)
+        arguments = joined(map(self.line, call.args), COMMA)
         name = call.builtin.name
         if name == "abs":
             return (Fenced(arguments, r"\lvert", r"\rvert"),)
@@ -142,19 +146,14 @@ class Typesetter:
         return (*read(self.notation.function(name)), Fenced(arguments))
 
     def _reduction(self, symbol: str, signs: list[bounds.Sign], body: Expr) -> Line:
-        line: Line = ()
-        for sign in signs:
-            indices = joined(map(self.line, sign.indices), COMMA)
-            if sign.conditions:
-                line += (
-                    Operator(symbol, marks.such_that(indices, list(map(self.condition, sign.conditions)))),
-                    GOVERNS,
-                )
-            else:
-                lower = marks.extreme(r"\max", [self.line(limit) for limit in sign.lower])
-                upper = marks.extreme(r"\min", [self.line(limit) for limit in sign.upper])
-                line += (Operator(symbol, (*indices, Joint("="), *lower), upper), GOVERNS)
-        return line + operand(self.line(body))
+        return marks.governed([Operator(symbol, *self._limits(sign)) for sign in signs], self.line(body))
+
+    def _limits(self, sign: bounds.Sign) -> tuple[Line, Line]:
+        indices = joined(map(self.line, sign.indices), COMMA)
+        if sign.conditions:
+            return marks.such_that(indices, list(map(self.condition, sign.conditions))), ()
+        lower = marks.extreme(r"\max", list(map(self.line, sign.lower)))
+        return (*indices, Joint("="), *lower), marks.extreme(r"\min", list(map(self.line, sign.upper)))
 
     def _matrix(self, expr: Expr) -> Line:
         match expr:

@@ -64,7 +64,7 @@ class CardStyle:
 
     def __init__(self, cards: list[Card]) -> None:
         self.name_width = 2 + max(text_width(card.name, SMALL_FONT) for card in cards)
-        self.number_width = 3 + max(text_width(line, SMALL_FONT) for card in cards for line in card.lines.values())
+        self.number_width = 6 + max(text_width(line, SMALL_FONT) for card in cards for line in card.lines.values())
         self.width = self.name_width + self.number_width
         self.height = 2 + LEADING * max(2, *(len(card.lines) for card in cards))
 
