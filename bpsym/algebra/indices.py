@@ -8,7 +8,8 @@ from sympy import Expr
 
 from .nodes import Index, Reduction, Total, rebuild
 
-LETTERS = "ijkrsqpuvwmn"  # no l, which marks a layer
+# The letters that may stand in for one that is taken; any other gets a prime. None is l, which marks a layer.
+NEIGHBOURS = {"i": "jkrs", "j": "kirs", "k": "jirs", "t": "su", "s": "rqpuv"}
 
 
 @lru_cache(maxsize=1 << 16)
@@ -74,17 +75,17 @@ def canonical(expr: Expr, depth: int = 0) -> Expr:
 
 
 def lettered(indices: Iterable[Index], taken: Collection[str]) -> dict[Index, Index]:
-    """Distinct letters for the page: an index keeps its own where that is free, else takes the next in the alphabet."""
+    """Distinct letters for the page: an index keeps its own where that is free, else takes a neighbour."""
     indices = list(indices)
     chosen: dict[Index, str] = {}
     for index in indices:
         own = index.name.rstrip("'")
-        if own.isidentifier() and own not in taken and own not in chosen.values():
+        if own not in taken and own not in chosen.values():
             chosen[index] = own
     for index in indices:
         if index not in chosen:
-            start = LETTERS.find(index.name[0]) + 1
-            spare = chain(LETTERS[start:], LETTERS, (f"i_{n}" for n in count(1)))
+            own = index.name.rstrip("'")
+            spare = chain(NEIGHBOURS.get(own, ""), (own + "'" * primes for primes in count(1)))
             chosen[index] = next(name for name in spare if name not in taken and name not in chosen.values())
     return {index: Index(chosen[index], index.size) for index in indices}
 

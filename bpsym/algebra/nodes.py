@@ -180,6 +180,10 @@ def names(expr: Expr) -> list[str]:
     return list(dict.fromkeys(entry.name for entry in entries(expr)))
 
 
+def reads_gradient(expr: Expr) -> bool:
+    return any(entry.is_gradient for entry in entries(expr))
+
+
 def rebuild(expr: Expr, args: list[Expr]) -> Expr:
     """`expr` with new arguments; the same object if none changed."""
     return expr if all(new is old for new, old in zip(args, expr.args, strict=True)) else expr.func(*args)

@@ -52,6 +52,8 @@ def decide(condition: Holds) -> Expr:
     if not condition.on_positions:
         return condition
     left, right = position(condition.left), position(condition.right)
+    if condition.relation == "==" and isinstance(right, Index) and (isinstance(left, Label) or not running(left)):
+        left, right = right, left  # [t = T] and [k = label]
     condition = Holds(condition.relation, left, right)
     for candidate, verdict in ((condition, S.One), (condition.opposite, S.Zero)):
         if _always(candidate.relation, position(right - left)):

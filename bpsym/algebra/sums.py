@@ -98,34 +98,33 @@ def solve(delta: Holds, index: Index) -> Expr | None:
 
 def contract(expr: Expr, choose: Choice) -> Expr:
     """Σ_i [i = v] f(i) = f(v), where v lies in i's range. `choose` tells which indices a delta may be solved for."""
-    expr = rebuild(expr, [contract(arg, choose) if arg.has(Total) else arg for arg in expr.args])
-    return _contract_outer(expr, choose) if isinstance(expr, Total) else expr
+    if not isinstance(expr, Total):
+        return rebuild(expr, [contract(arg, choose) if arg.has(Total) else arg for arg in expr.args])
 
-
-def _contract_outer(expr: Total, choose: Choice) -> Expr:
     def holds_delta(part: Expr) -> bool:
         if part.is_Add or part.is_Mul or isinstance(part, Total):
             return any(map(holds_delta, part.args))
         return is_delta(part) and depends(part, expr.indices)
 
+    if not holds_delta(expr.body):
+        return total(contract(expr.body, choose), expr.indices)
     terms, changed = [], False
     for term in opened(expr.body, holds_delta):
         indices = list(expr.indices)
         while inner := next((f for f in Mul.make_args(term) if isinstance(f, Total) and holds_delta(f)), None):
             merged = rebind(inner, [*indices, *free_indices(term)])
             term, indices = term / inner * merged.body, [*indices, *merged.indices]
+            changed = True
         while found := _solvable(term, indices, choose):
             index, value = found
             term = decided(substitute(term, {index: value}) * within(value, index.size))
             indices.remove(index)
             changed = True
-        terms.append(total(term, indices))
+        terms.append(total(contract(term, choose), indices))
     return Add(*terms) if changed else expr
 
 
-def _solvable(
-    term: Expr, indices: Sequence[Index], choose: Choice
-) -> tuple[Index, Expr] | None:
+def _solvable(term: Expr, indices: Sequence[Index], choose: Choice) -> tuple[Index, Expr] | None:
     for delta in filter(is_delta, Mul.make_args(term)):
         for index in choose(delta, [i for i in indices if i in running(delta.left - delta.right)]):
             if (value := solve(delta, index)) is not None:

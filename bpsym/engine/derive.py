@@ -6,12 +6,13 @@ from dataclasses import replace
 from sympy import Expr, S
 
 from ..algebra.equations import Equation, Loop
-from ..algebra.forms import keeping_brackets, product, series
+from ..algebra.forms import keeping_brackets, plain, product, series
 from ..algebra.matrices import ALL, MatMul, Transposed
-from ..algebra.nodes import Entry, Factors, Gradient, entries, names, walk
+from ..algebra.nodes import Entry, Factors, Gradient, entries, names, reads_gradient, walk
+from ..algebra.sums import pull
 from ..model.structure import Model, Role
 from .matrix import matrix_form
-from .order import joined
+from .order import is_settled, joined
 from .recognise import match
 from .steps import Derivation, Link, Part, Reason, Result, Rule, Section, Step, forward_key, gradient_key, start_name
 from .sweep import Sweep
@@ -29,7 +30,9 @@ def derive(model: Model) -> Derivation:
     for (targets, steps), part in zip(layers, _parts(sweep, layers), strict=True):
         steps = [_with_name(step) if _is_named(step, named) else step for step in steps]
         results = [_result(model, step) for step in steps if step.key.removeprefix("gradient:") in backward]
-        written_out = [_result(model, step) for step in steps if step.reason.rule is Rule.WRITTEN_OUT]
+        written_out = [
+            _result(model, s) for s in steps if s.reason.rule is Rule.WRITTEN_OUT and reads_gradient(s.result)
+        ]
         matrices = [result.matrix for result in (*results, *written_out) if result.matrix is not None]
         sections.append(Section(part, targets, tuple(steps), tuple(matrices)))
         summary += [Result(_summed_up(r.index), r.matrix and _summed_up(r.matrix)) for r in results]
@@ -57,7 +60,7 @@ def _layers(sweep: Sweep) -> Iterator[tuple[tuple[str, ...], list[Step]]]:
     ends = {block.equations[0].name: block.equations for block in model.blocks if isinstance(block, Loop)}
     unfinished = {equation for loop in ends.values() for equation in loop[1:]}
     due: dict[Equation | None, list[str]] = {}
-    for name in sorted(model.wrt, key=lambda name: -len(model.shape(name))):
+    for name in sorted(model.wrt, key=lambda name: (name not in model.updated, -len(model.shape(name)))):
         due.setdefault(last_read.get(name), []).append(name)
     steps: list[Step] = []
     targets: list[str] = []
@@ -74,17 +77,19 @@ def _layers(sweep: Sweep) -> Iterator[tuple[tuple[str, ...], list[Step]]]:
 
 def _written_out(sweep: Sweep, step: Step, is_first: bool) -> list[Step]:
     """The output layer's result in forward quantities alone, and a result with several paths in the author's names."""
-    terms = [entry for entry in entries(step.result) if entry.primal.name in sweep.graph.error_terms and entry.is_gradient]
+    terms = [
+        entry for entry in entries(step.result) if entry.primal.name in sweep.graph.error_terms and entry.is_gradient
+    ]
     if len(terms) != 1 or not is_first or sweep.model.time_sizes:
         return []
     (term,) = terms
     formula = sweep.formulas[term.primal.name]
-    is_final = not any(entry.is_gradient for entry in formula.reads)
     is_ours = sweep.model.quantities[term.primal.name].role is Role.INTRODUCED and step.reason.rule is Rule.PATHS
-    if not (is_final or is_ours) or match(formula.left, term) is None:
+    if reads_gradient(formula.right) and not is_ours or match(formula.left, term) is None:
         return []
     result = step.result.xreplace({term: formula.at(term, formula.written)})
     result = result.replace(lambda part: isinstance(part, Factors), lambda part: joined(*part.args))
+    result = result if is_settled(result) else pull(plain(result))
     reason = Reason(Rule.WRITTEN_OUT, (term,), (gradient_key(term.primal),))
     return [sweep.lemmas.step(f"written_out:{step.quantity}", reason, step.left, [Link(result)], step.quantity)]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from sympy import Expr
 
 from ..algebra.indices import canonical, free_indices, substitute
-from ..algebra.nodes import Entry, Factors, Holds, Reduction, Total, entries, names, rebuild
+from ..algebra.nodes import Entry, Factors, Holds, Reduction, Total, entries, names, reads_gradient, rebuild
 from ..algebra.forms import plain
 from ..algebra.sums import multiply_out, pull
 from ..model.structure import Model
@@ -66,7 +66,7 @@ class Facts:
 
     def _unfold(self, total: Total) -> list[Link] | None:
         """The steps to a constant, by putting in the latest definitions one after another."""
-        if any(entry.is_gradient for entry in entries(total)) or weight(total) > LONGEST_UNFOLDED:
+        if reads_gradient(total) or weight(total) > LONGEST_UNFOLDED:
             return None
         expr = multiply_out(total)
         links = [Link(expr, Reason(Rule.COLLECT))] if expr != total else []

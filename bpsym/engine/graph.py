@@ -36,7 +36,9 @@ class Graph:
         calls = [node for node in walk(right) if isinstance(node, Call) and equation.name in names(node)]
         if any(node.builtin.activation for node in calls):
             return True
-        return equation.right.has(Total) and names(right) == [equation.name] and (bool(calls) or isinstance(right, Entry))
+        return (
+            equation.right.has(Total) and names(right) == [equation.name] and (bool(calls) or isinstance(right, Entry))
+        )
 
 
 def _reached(start: list[str], edges: dict[str, list[str]]) -> set[str]:

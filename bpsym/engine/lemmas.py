@@ -34,10 +34,14 @@ class Lemmas:
                 kept.append(Link(side, link.reason and self._shown_reason(link.reason)))
         return Step(key, reason, left, tuple(kept), quantity=quantity)
 
-    def for_path(self, path: Path, target: Entry, name: str) -> tuple[list[Step], list[Reason]]:
+    def for_path(self, path: Path, target: Entry, name: str, is_alone: bool) -> tuple[list[Step], list[Reason]]:
         """The steps that must come before this path is used, and the remarks that cite them."""
         steps, remarks = [], []
-        reading = [node for node in walk(path.equation.right) if isinstance(node, Call | Maximum) and target.name in names(node)]
+        reading = [
+            node
+            for node in walk(path.equation.right)
+            if isinstance(node, Call | Maximum) and target.name in names(node)
+        ]
         for node in reading:
             if isinstance(node, Maximum):
                 remarks.append(Reason(Rule.TIES))
@@ -48,7 +52,8 @@ class Lemmas:
                 remarks.append(Reason(Rule.USE_SLOPE, (shown,), (key,)))
             if node.builtin.name in ("relu", "abs", "max", "min"):
                 remarks.append(Reason(Rule.KINK, (shown,)))
-        if self._needs_step(path, reading):
+        is_own_step = path.equation is self.model.objective and (is_alone or self.model.output)
+        if not is_own_step and self._needs_step(path, reading):
             steps += self.facts(path.working, target.name)
             key = f"local:{start_name(path.equation)}:{name}"
             reason = Reason(Rule.LOCAL, (path.reader, target), (forward_key(path.equation),))
@@ -82,7 +87,7 @@ class Lemmas:
     def _needs_step(self, path: Path, reading: list[Expr]) -> bool:
         is_shifted = path.limits != 1 or path.past_the_end
         is_activation = len(reading) == 1 and isinstance(reading[0], Call) and reading[0].builtin.activation
-        if is_shifted or path.equation is self.model.objective or is_activation and len(path.working) <= 2:
+        if is_shifted or is_activation and len(path.working) <= 2:
             return False
         has_delta = any(isinstance(f, Holds) and f.on_positions for f in Mul.make_args(path.slope))
         return len(path.working) > 1 or has_delta or path.slope.has(Reduction) or weight(path.slope) > OBVIOUS
@@ -98,7 +103,7 @@ class Lemmas:
         links = [
             Link(Partial(definition, argument)),
             Link(derivative(definition, argument), Reason(Rule.DIFFERENTIATE)),
-            Link(slope.xreplace({applied: definition}), Reason(Rule.REWRITE)),
+            Link(self.order.arranged(slope).xreplace({applied: definition}), Reason(Rule.REWRITE)),
             is_whole and self.simplifier.recognised(slope) or Link(slope),
         ]
         left = Partial(equation.left if is_whole else applied, argument)

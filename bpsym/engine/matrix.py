@@ -22,7 +22,12 @@ class NoMatrixForm(Exception):
 def matrix_form(model: Model, left: Expr, right: Expr) -> tuple[Expr, Expr] | None:
     """Both sides of a shown equation for all elements at once, if that can be written and says something new."""
     read = sorted([*entries(left), *entries(right)], key=lambda entry: -len(entry.subscripts))
-    kept = {node for side in (left, right) for node in walk(side) if isinstance(node, Index) and node.size in model.time_sizes}
+    kept = {
+        node
+        for side in (left, right)
+        for node in walk(side)
+        if isinstance(node, Index) and node.size in model.time_sizes
+    }
     for entry in read:
         kept.update([at for at in entry.subscripts if isinstance(at, Index) and at not in kept][:-2])
     reader = _Reader(model, kept)
@@ -101,7 +106,9 @@ class _Reader:
             forms = [self.form(factor, row, column) for factor in arrays]
         array = _lifted(product(*arrays), forms) if len(forms) > 1 else product(*forms)
         after = [scalar for scalar in scalars if isinstance(scalar, MeanAll | SumAll | Dot)]
-        return product(*(f for part in (*(s for s in scalars if s not in after), array, *after) for f in factors_of(part)))
+        return product(
+            *(f for part in (*(s for s in scalars if s not in after), array, *after) for f in factors_of(part))
+        )
 
     def _means(self, factors: list[Expr]) -> list[Expr]:
         """(1/n) Σ over n elements is their mean."""
@@ -172,6 +179,10 @@ def _matmul(*factors: Expr) -> Expr:
 def _lifted(expr: Expr, args: list[Expr]) -> Expr:
     """An element-wise operation on new arguments; one transpose outside stands for one on each of them."""
     arrays = [arg for arg in args if is_array(arg)]
-    if arrays and all(isinstance(array, Transposed) for array in arrays):
-        return Transposed(expr.func(*(arg.args[0] if is_array(arg) else arg for arg in args)))
+    if arrays and all(isinstance(f, Transposed) for array in arrays for f in factors_of(array) if is_array(f)):
+        upright = [
+            product(*(f.args[0] if is_array(f) else f for f in factors_of(arg))) if is_array(arg) else arg
+            for arg in args
+        ]
+        return Transposed(expr.func(*upright))
     return rebuild(expr, args)

@@ -29,10 +29,14 @@ class Order:
         if expr.is_Add:
             return series(*map(self.arranged, self._terms(expr)))
         if expr.is_Mul:
-            return joined(*map(self.arranged, sorted(expr.args, key=self._factor_key)))
+            return product(*map(self.arranged, self._factors(expr)))
         if isinstance(expr, Factors) and len(expr.args) == 1:  # a formula that was put in
             return self.arranged(expr.args[0])
         return rebuild(expr, [self.arranged(arg) for arg in expr.args])
+
+    def is_authors(self, expr: Expr) -> bool:
+        """Whether the author wrote a sum of such terms."""
+        return frozenset(map(_outline, expr.args)) in self._written
 
     def _terms(self, expr: Expr) -> list[Expr]:
         """As the author wrote them; otherwise by path, from the output back. A positive term leads."""
@@ -43,7 +47,21 @@ class Order:
 
     def _term_key(self, term: Expr) -> tuple[float, ...]:
         ranks = [self._rank[entry.primal.name] for entry in entries(term) if entry.is_gradient]
-        return (-max(ranks, default=-1), weight(term))
+        return (-max(ranks, default=-1), weight(term), sum(node.is_Number and node.is_negative for node in walk(term)))
+
+    def _factors(self, expr: Expr) -> list[Expr]:
+        """A divisor goes last, to make one fraction, but in front of a sum, and straight after a coefficient such as λ."""
+        factors = sorted(expr.args, key=self._factor_key)
+        below = [factor for factor in factors if factor.is_Pow and factor.exp.is_negative]
+        above = [factor for factor in factors if factor not in below]
+        leading = [factor for factor in above if self._factor_key(factor) < (2,)]
+        if (
+            any(factor.has(Reduction) for factor in above)
+            or any(map(entries, leading))
+            and not any(map(entries, below))
+        ):
+            return [*leading, *below, *above[len(leading) :]]
+        return [*above, *below]
 
     def _factor_key(self, factor: Expr) -> tuple[int, ...]:
         """Constants, the gradient, plain factors, brackets, sums, conditions."""

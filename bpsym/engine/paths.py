@@ -7,7 +7,7 @@ from sympy import Expr, Mul, S
 
 from ..algebra.equations import Equation
 from ..algebra.indices import aside, free_indices, lettered, substitute, total
-from ..algebra.nodes import Entry, Index
+from ..algebra.nodes import Entry, Index, Maximum
 from ..algebra.ranges import within
 from ..algebra.sums import contract, decided, is_delta, lone_index, opened, pull, solve
 from ..model.structure import Model
@@ -57,10 +57,14 @@ def trace(model: Model, simplifier: Simplifier, equation: Equation, target: Entr
         return None
 
     # Forward quantities are recognised before a shift, while their subscripts are known to lie on their axes.
+    if slope.has(Maximum) and (named := simplifier.recognised(slope)):
+        slope = named.expr
     working = [Link(slope, Reason(Rule.DIFFERENTIATE)), *simplifier.links(slope, contracting=False)]
     reader = substitute(reader, shifts)
     for index, value in shifts.items():
-        has_start = any(other.is_start and other.may_define(reader) for other in model.equations if other.name == reader.name)
+        has_start = any(
+            other.is_start and other.may_define(reader) for other in model.equations if other.name == reader.name
+        )
         if index.size in model.time_sizes and not has_start and free_indices(value):
             past_the_end = True
         else:
@@ -71,7 +75,11 @@ def trace(model: Model, simplifier: Simplifier, equation: Equation, target: Entr
         return substitute(decided(substitute(expr, shifts)), letters)
 
     links = tuple(Link(placed(link.expr), _placed_reason(link.reason, placed)) for link in working)
-    return None if limits == 0 else Path(equation, placed(reader), tuple(letters.values()), placed(limits), links, past_the_end)
+    return (
+        None
+        if limits == 0
+        else Path(equation, placed(reader), tuple(letters.values()), placed(limits), links, past_the_end)
+    )
 
 
 def _placed_reason(reason: Reason | None, placed: Callable[[Expr], Expr]) -> Reason | None:

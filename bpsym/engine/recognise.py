@@ -48,7 +48,9 @@ def match(pattern: Expr, expr: Expr) -> dict[Index, Expr] | None:
 
 
 def _fits(at: Expr, index: Index) -> bool:
-    return at.size == index.size if isinstance(at, Index | Label) else not free_indices(at) and within(at, index.size) == 1
+    return (
+        at.size == index.size if isinstance(at, Index | Label) else not free_indices(at) and within(at, index.size) == 1
+    )
 
 
 def identities(equation: Equation) -> Iterator[Identity]:

@@ -22,7 +22,9 @@ def weight(expr: Expr) -> float:
     if expr.is_Pow:
         extra = 0 if expr.exp == -1 else 0.25 if abs(expr.exp) == S.Half else 1
         return weight(expr.base) + weight(expr.exp) + extra
-    return sum(weight(arg) for arg in expr.args if isinstance(arg, Expr)) + (0 if expr.is_Mul else 0.125 if expr.is_Add else 1)
+    return sum(weight(arg) for arg in expr.args if isinstance(arg, Expr)) + (
+        0 if expr.is_Mul else 0.125 if expr.is_Add else 1
+    )
 
 
 def powers(expr: Expr) -> dict[Expr, Expr]:

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Mapping
 
-from sympy import Expr
+from sympy import Add, Expr, Mul
 
 from ..algebra.equations import Equation
-from ..algebra.forms import plain
+from ..algebra.forms import is_subtracted, plain
 from ..algebra.nodes import Entry, Factors, Gradient, Holds, entries, walk
 from ..algebra.sums import contract, decided, outer_index, pull
 from ..model.structure import Model
 from . import rewrites
 from .facts import Facts
+from .order import Order
 from .recognise import Recogniser, match
 from .rewrites import weight
 from .steps import Link, Reason, Rule, gradient_key
@@ -21,8 +22,8 @@ WORTH_SUBSTITUTING = 0.75  # of the length before anything cancels
 
 
 class Simplifier:
-    def __init__(self, model: Model) -> None:
-        self.facts = Facts(model)
+    def __init__(self, model: Model, order: Order) -> None:
+        self.order, self.facts = order, Facts(model)
         self._recognise = Recogniser(model)
 
     def links(self, expr: Expr, contracting: bool = True) -> list[Link]:
@@ -41,7 +42,11 @@ class Simplifier:
         found: list[Entry] = []
         new = self._recognise(expr, found)
         found = list({entry.name: entry for entry in reversed(found)}.values())
-        return Link(new, Reason(Rule.RECOGNISE, tuple(found), tuple(f"forward:{e.name}" for e in found))) if found else None
+        return (
+            Link(new, Reason(Rule.RECOGNISE, tuple(found), tuple(f"forward:{e.name}" for e in found)))
+            if found
+            else None
+        )
 
     def substituted(self, expr: Expr, rank: int, formulas: Mapping[str, Equation]) -> list[Link]:
         """Put in the formulas of the gradients in `expr` if much cancels then: first a layer's statistics, which have
@@ -55,7 +60,7 @@ class Simplifier:
             if length > LONGEST_SUBSTITUTED:
                 continue
             shown = expr.xreplace({entry: Factors(value) for entry, value in values.items()})
-            bare = decided(plain(shown))
+            bare = pull(decided(plain(shown)))
             links = [Link(shown, substitution(group))]
             links += [Link(bare, Reason(Rule.CANCEL) if weight(bare) < length - 0.9 else None), *self.links(bare)]
             if weight(links[-1].expr) <= max(weight(expr) + 0.5, WORTH_SUBSTITUTING * length):
@@ -75,7 +80,17 @@ class Simplifier:
             or self.facts.derived(expr)
             or by(Rule.FACTOR, rewrites.factor)
             or by(Rule.COLLECT, rewrites.collect)
+            or by(Rule.COLLECT, self._turned)
         )
+
+    def _turned(self, expr: Expr) -> Expr:
+        """-(y - p) is p - y, unless the difference is the author's."""
+        varying = [factor for factor in Mul.make_args(expr) if entries(factor)]
+        if len(varying) != 1 or not is_subtracted(expr) or not (bracket := varying[0]).is_Add:
+            return expr
+        if self.order.is_authors(bracket) or not any(map(is_subtracted, bracket.args)):
+            return expr
+        return -expr / bracket * Add(*(-term for term in bracket.args))
 
 
 def can_substitute(entry: Entry, formulas: Mapping[str, Equation]) -> bool:

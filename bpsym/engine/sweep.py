@@ -7,8 +7,8 @@ from sympy import Expr, S
 from ..algebra.equations import Equation
 from ..algebra.forms import factors_of, plain, product, series
 from ..algebra.indices import free_indices
-from ..algebra.nodes import Entry, Gradient, Partial, Total, entries, names
-from ..algebra.sums import any_index, contract, decided
+from ..algebra.nodes import Entry, Gradient, Partial, Total, entries, names, reads_gradient
+from ..algebra.sums import any_index, contract, decided, pull
 from ..model.structure import Model, Role
 from .graph import Graph
 from .lemmas import Lemmas
@@ -24,7 +24,7 @@ CONSTANT = 1.5  # a scalar gradient up to this weight, such as λ/2m, is put in 
 class Sweep:
     def __init__(self, model: Model) -> None:
         self.model, self.graph, self.order = model, Graph(model), Order(model)
-        self.simplifier = Simplifier(model)
+        self.simplifier = Simplifier(model, self.order)
         self.lemmas = Lemmas(model, self.simplifier, self.order)
         self.formulas: dict[str, Equation] = {}  # of every gradient so far, by `start_name`
         self._open: dict[str, Equation] = {}  # those that later steps may put in, by the gradient's name
@@ -33,17 +33,14 @@ class Sweep:
         """The lemmas for the gradient by `target`, and then its step."""
         name = start_name(Equation(target, S.Zero))
         traced = (trace(self.model, self.simplifier, e, target) for e in self.graph.readers.get(target.name, []))
-        paths = [path for path in traced if path is not None]
+        paths = sorted((path for path in traced if path is not None), key=self._is_constant)
         steps: list[Step] = []
-        remarks: list[Reason] = []
+        remarks = self._remarks(target, paths)
         for path in paths:
-            lemmas, cited = self.lemmas.for_path(path, target, name)
+            lemmas, cited = self.lemmas.for_path(path, target, name, is_alone=len(paths) == 1)
             steps, remarks = steps + lemmas, remarks + cited
 
-        links = self._chain(target, paths, remarks)
-        links += self.simplifier.links(links[-1].expr)
-        links += self.simplifier.substituted(links[-1].expr, len(target.subscripts), self._open)
-        links = _without_idle(links, self.order)
+        links = _without_idle(self._working(target, paths), self.order)
         formula = self._record(name, target, links[-1].expr)
         # A stride is evaluated as a scatter, and read more easily as a sum between limits.
         if (solved := contract(formula.right, any_index)) != formula.right:
@@ -56,50 +53,72 @@ class Sweep:
         step = self.lemmas.step(f"gradient:{name}", self._opening(target, paths), Gradient(target), links, target.name)
         return [*steps, replace(step, remarks=tuple(dict.fromkeys(remarks)))]
 
-    def _chain(self, target: Entry, paths: list[Path], remarks: list[Reason]) -> list[Link]:
-        """The chain rule, then the same with each factor's value, then that as SymPy holds it."""
+    def _working(self, target: Entry, paths: list[Path]) -> list[Link]:
+        at_once = [
+            path for path in paths if self._is_constant(path) or len(paths) == 1 and self._is_inlined(target, path)
+        ]
+        links = self._chain(target, paths, at_once)
+        further = self.simplifier.substituted(links[-1].expr, len(target.subscripts), self._open)
+        if further and len(paths) == 1 and can_substitute(paths[0].reader.gradient, self._open):
+            sooner = self._chain(target, paths, paths)  # what cancels in the end may cancel at the start
+            if weight(sooner[-1].expr) <= weight(further[-1].expr):
+                return sooner
+        return links + further
+
+    def _chain(self, target: Entry, paths: list[Path], at_once: list[Path]) -> list[Link]:
+        """The chain rule, the same with each factor's value, and then its simplification."""
         objective = self.model.objective
         if [path.equation for path in paths] == [objective] and self.model.output is None:
             return [Link(Partial(objective.written, target)), *paths[0].working]
-        rule, values, put_in = [], [], []
+        rule, values = [], []
         for path in paths:
             slope, upstream = self.order.arranged(path.slope), path.reader.gradient
             if path.equation is objective:
                 rule.append(slope if self.model.output else Partial(objective.left, target))
                 values.append(slope)
-                remarks += [] if self.model.output else [Reason(Rule.DIRECT, (rule[-1],))]
                 continue
             rule.append(path.term(product(Gradient(path.reader), Partial(path.reader, target), path.limits)))
-            if self._goes_in_at_once(target, path, len(paths)):
-                put_in.append(upstream)
+            if path in at_once:
                 upstream = self._open[upstream.name].at(upstream, self._open[upstream.name].written)
             values.append(S.Zero if 0 in (upstream, slope) else path.term(joined(upstream, slope, path.limits)))
-        if late := tuple(path.reader.gradient for path in paths if path.past_the_end):
-            remarks.append(Reason(Rule.BOUNDARY, late))
-        padded = (e for path in paths for e in entries(path.slope) if e.name in self.model.padded)
-        remarks += [Reason(Rule.PADDING, (self.model.element(entry.name),)) for entry in padded]
         shown = series(*values)
         bare = decided(plain(shown))
         has_cancelled = weight(bare) < sum(weight(plain(f)) for v in values for f in _factors(v)) - 0.9
-        return [
+        links = [
             Link(series(*rule)),
-            Link(shown, substitution(tuple(put_in)) if put_in else None),
-            Link(bare, Reason(Rule.CANCEL) if has_cancelled else None),
+            Link(shown, substitution(tuple(path.reader.gradient for path in at_once)) if at_once else None),
+            Link(pull(bare), Reason(Rule.CANCEL)) if has_cancelled else Link(bare),
         ]
+        return links + self.simplifier.links(links[-1].expr)
 
-    def _goes_in_at_once(self, target: Entry, path: Path, count: int) -> bool:
-        """Textbooks write δ straight from the next layer's δ, and give a constant gradient no name."""
+    def _is_constant(self, path: Path) -> bool:
+        """Whether the reader's gradient is 0, or a short scalar such as λ/2m that needs no name."""
         if not can_substitute(path.reader.gradient, self._open):
             return False
         formula = self._open[path.reader.gradient.name].right
-        is_final = not any(entry.is_gradient for entry in entries(formula))
-        if formula == 0 or is_final and not free_indices(formula) and weight(formula) <= CONSTANT:
-            return True
-        if target.name not in self.graph.error_terms or count > 1 or path.summed:
+        return not free_indices(formula) and weight(formula) <= CONSTANT and not reads_gradient(formula)
+
+    def _is_inlined(self, target: Entry, path: Path) -> bool:
+        """Textbooks write δ straight from the next layer's δ, with no name for the activation's gradient."""
+        if (
+            target.name not in self.graph.error_terms
+            or path.summed
+            or not can_substitute(path.reader.gradient, self._open)
+        ):
             return False
+        formula = self._open[path.reader.gradient.name].right
         is_ours = self.model.quantities[target.name].role is Role.INTRODUCED and not self.model.time_sizes
         is_only_use = len(self.graph.live.intersection(names(path.equation.right))) == 1
-        return is_only_use and (is_final or not formula.is_Add and not is_ours)
+        return is_only_use and not (reads_gradient(formula) and (formula.is_Add or is_ours))
+
+    def _remarks(self, target: Entry, paths: list[Path]) -> list[Reason]:
+        padded = [entry.name for path in paths for entry in entries(path.slope) if entry.name in self.model.padded]
+        remarks = [Reason(Rule.PADDING, (self.model.element(name),)) for name in padded]
+        if late := tuple(path.reader.gradient for path in paths if path.past_the_end):
+            remarks.append(Reason(Rule.BOUNDARY, late))
+        if len(paths) > 1 and not self.model.output and any(path.equation is self.model.objective for path in paths):
+            remarks.append(Reason(Rule.DIRECT, (Partial(Entry(self.model.cost), target),)))
+        return remarks
 
     def _record(self, name: str, target: Entry, result: Expr) -> Equation:
         formula = self.formulas[name] = Equation(target.gradient, self.order.shown(result, target))

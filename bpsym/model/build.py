@@ -64,6 +64,7 @@ def build(spec: Mapping[str, Any], source: Source) -> Model:
         learning_rate=float(spec["learning_rate"]) if "learning_rate" in spec else None,
         network=None if shorthand is None else _network(shorthand, scope),
         source=source,
+        functions=scope.functions,
     )
     check_shapes(model)
     return model

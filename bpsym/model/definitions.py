@@ -65,7 +65,7 @@ def infer_shapes(statements: list[Syntax], scope: Scope, stated: Mapping[str, Sh
     while waiting:
         for statement in waiting:
             name = statement.parts[0].text
-            shape = stated[name] if name in stated else _shape(statement, starts.get(name), scope)
+            shape = stated[name] if name in stated else _shape(statement, starts, scope)
             if shape is not None and None not in shape:
                 scope.quantities[name] = Quantity(name, Role.DEFINED, shape)
                 scope.pending.remove(name)
@@ -129,7 +129,7 @@ def _refuse_recursion(functions: Mapping[str, Syntax]) -> None:
         later.remove(name)
 
 
-def _shape(statement: Syntax, start: Syntax | None, scope: Scope) -> Shape | None:
+def _shape(statement: Syntax, starts: Mapping[str, Syntax], scope: Scope) -> Shape | None:
     left, right = statement.parts
     if left.kind == "name":
         try:
@@ -138,11 +138,22 @@ def _shape(statement: Syntax, start: Syntax | None, scope: Scope) -> Shape | Non
             return None
         scope.rows |= {left.text} if tensor.is_row else set()
         return tensor.shape
-    shape = [scope.range_of(part.text, right) for part in left.parts]
-    if start is not None:
+    shape = [scope.range_of(part.text, right) or _time_range(part.text, right, starts, scope) for part in left.parts]
+    if (start := starts.get(left.text)) is not None:
         told = [scope.range_of(part.text, start.parts[1]) for part in start.parts[0].parts]
         shape = [told[axis] if size is None and axis < len(told) else size for axis, size in enumerate(shape)]
     return tuple(shape)
+
+
+def _time_range(index: str, right: Syntax, starts: Mapping[str, Syntax], scope: Scope) -> Expr | None:
+    """An index that stands only as `h[t-1]`, on the axis of a start line, runs over that axis."""
+    for read in right.walk():
+        if read.kind == "entry" and read.text in starts and read.text in scope.quantities:
+            axes = zip(read.parts, starts[read.text].parts[0].parts, scope.quantities[read.text].shape, strict=False)
+            for at, fixed, size in axes:
+                if fixed.kind != "name" and at.kind == "sum" and at.parts[0].text == index:
+                    return size
+    return None
 
 
 def _stuck(waiting: list[Syntax], scope: Scope) -> InputError:

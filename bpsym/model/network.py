@@ -24,6 +24,9 @@ def expand(spec: Mapping[str, Any], source: Source) -> dict[str, Any]:
     if 2 * len(layers) > EQUATIONS:
         problem = f"more than the limit of {EQUATIONS // 2:,} layers"
         raise InputError(problem, 'Write `layers = "L"` for any depth.', source.place("network", "layers"))
+    if any_depth and "l2" in network:
+        problem = "`l2` is a sum over the layers, which bpsym cannot write for L of them"
+        raise InputError(problem, "List the layers, or drop `l2`.", source.place("network", "l2"))
     cost = _choice(network, "cost", ["squared_error", "cross_entropy"], source)
     bias = _choice(network, "bias", ["unit", "shared", "none"], source)
     activations = _activations(network, len(layers) - 1, cost, source)
@@ -43,10 +46,11 @@ def expand(spec: Mapping[str, Any], source: Source) -> dict[str, Any]:
     rows, n = ([], "") if batch is None else ([named(batch, "m")], "n,")
 
     lines, parameters, squares = [], dict[str, list[str]](), []
+    lines += [f"a1[{n}i] = x[{n}i]"] if any_depth else []  # so that the first layer is like the rest
     for layer, activation in enumerate(activations, 1):
         j, i = "kj" if layer == last - 1 else "ji"
         weight, z, a = f"Theta{layer}", f"z{layer + 1}", f"a{layer + 1}"
-        below = "x" if layer == 1 else f"a{layer}"
+        below = "x" if layer == 1 and not any_depth else f"a{layer}"
         parameters[weight] = [widths[layer], widths[layer - 1]]
         if bias != "none":
             parameters[f"b{layer}"] = [widths[layer]] if bias == "unit" else []

@@ -27,7 +27,8 @@ class Scope:
 
     @classmethod
     def of(cls, model: Model) -> "Scope":
-        return cls(dict(model.quantities), [size.name for size in model.size_symbols], unspecified=True)
+        sizes = [size.name for size in model.size_symbols]
+        return cls(dict(model.quantities), sizes, functions=model.functions, unspecified=model.network is not None)
 
     def range_of(self, index: str, syntax: Syntax) -> Expr | None:
         """The size of the axes where an index stands alone as a subscript, which must all agree."""

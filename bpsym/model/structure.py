@@ -12,6 +12,7 @@ from ..algebra.indices import lettered, total
 from ..algebra.nodes import GRADIENT_MARK, Entry, Holds, Index, Size
 from ..errors import Place
 from .source import Source
+from .syntax import Syntax
 
 
 class Role(Enum):
@@ -80,6 +81,7 @@ class Model:
     learning_rate: float | None
     network: Network | None
     source: Source  # `source.place("values", "x")` tells where a key stands
+    functions: dict[str, Syntax]  # the user's own; `equations` have them written out
     row_vectors: bool = False  # how vectors lie in matrix form
 
     @cached_property
@@ -138,15 +140,14 @@ class Model:
         if name in self.definitions:
             return self.definitions[name].left
         read = self._first_reads.get(name)
-        own = read.subscripts if read is not None else [None] * len(self.shape(name))
+        own = read.subscripts if read is not None else [Index("i", size) for size in self.shape(name)]
         # A subscript such as t+k-1 lends no letter, and the new one must differ from those in it.
-        taken = {i.name for sub in own if sub is not None and not isinstance(sub, Index) for i in sub.atoms(Index)}
+        taken = {index.name for at in own if not isinstance(at, Index) for index in at.atoms(Index)}
         drafts = [
-            Index((sub.name if isinstance(sub, Index) else "r") + "'" * axis, size)
-            for axis, (sub, size) in enumerate(zip(own, self.shape(name), strict=True))
+            Index((at.name if isinstance(at, Index) else "s") + "'" * axis, size)
+            for axis, (at, size) in enumerate(zip(own, self.shape(name), strict=True))
         ]
-        spoken_for = {draft.name[0] for draft, sub in zip(drafts, own, strict=True) if not isinstance(sub, Index)}
-        return Entry(name, *lettered(drafts, {*self.reserved, *taken, *spoken_for}).values())
+        return Entry(name, *lettered(drafts, self.reserved | taken).values())
 
     @cached_property
     def _first_reads(self) -> dict[str, Entry]:

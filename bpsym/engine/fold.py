@@ -1,0 +1,146 @@
+"""A run of like layers, shown once for any layer l. Layers are alike if their steps are equal once renumbered."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import groupby
+
+from sympy import Expr, S
+
+from ..algebra.equations import Equation
+from ..algebra.forms import keeping_brackets
+from ..algebra.layers import ANY_LAYER, LAST_LAYER, join_layer, split_layer
+from ..algebra.nodes import GRADIENT_MARK, Entry, Index, Size, names, rebuild
+from ..model.structure import Model, Quantity
+from .steps import Derivation, Link, Reason, Result, Rule, Section, Step
+
+SHORTEST_RUN = 3
+
+
+class Renumbering:
+    """Gives every name with a layer mark another one."""
+
+    def __init__(self, layer: Callable[[Expr], Expr], span: tuple[Expr, Expr] | None = None) -> None:
+        self.layer, self.span = layer, span
+        self.originals: dict[str, str] = {}
+        self.expr: Callable[[Expr], Expr] = cache(self._expr)
+
+    def name(self, name: str) -> str:
+        stem, layer = split_layer(name)
+        new = name if layer is None else join_layer(stem, self.layer(layer))
+        self.originals[new] = name
+        return new
+
+    def _expr(self, expr: Expr) -> Expr:
+        if isinstance(expr, Entry):
+            return Entry(self.name(expr.name), *map(self.expr, expr.subscripts))
+        if isinstance(expr, Index):
+            return Index(expr.name, self.expr(expr.size))
+        return Size(self.name(expr.name)) if isinstance(expr, Size) else rebuild(expr, list(map(self.expr, expr.args)))
+
+    def step(self, step: Step, keys: dict[str, str]) -> Step:
+        def reason(old: Reason) -> Reason:
+            return Reason(old.rule, tuple(map(self.expr, old.subjects)), tuple(keys.get(key, key) for key in old.cites))
+
+        links = tuple(Link(self.expr(link.expr), link.reason and reason(link.reason)) for link in step.links)
+        remarks = tuple(map(reason, step.remarks))
+        return Step(
+            step.key, reason(step.reason), self.expr(step.left), links, remarks, self.name(step.quantity), self.span
+        )
+
+    def quantity(self, quantity: Quantity) -> Quantity:
+        return replace(quantity, name=self.name(quantity.name), shape=tuple(map(self.expr, quantity.shape)))
+
+
+@dataclass(frozen=True)
+class Layer:
+    section: Section
+    number: Expr | None
+    steps: list[Step]  # the section's and the forward equations of its quantities, lemmas shown once left out
+
+    def outline(self) -> object:
+        """Equal for like layers."""
+        if self.number is None:
+            return object()
+        relative = Renumbering(lambda layer: ANY_LAYER + layer - self.number)
+        return [relative.expr(side) for step in self.steps for side in step.sides]
+
+
+@keeping_brackets()
+def fold(derivation: Derivation) -> Derivation:
+    """The derivation to show. Checks and numbers use the one that has every layer."""
+    model = derivation.model
+    if len(derivation.sections) <= SHORTEST_RUN:
+        return derivation
+    runs = [list(run) for _, run in groupby(_layers(derivation), Layer.outline)]
+    runs = [run for run in runs if len(run) >= SHORTEST_RUN]
+    if not runs:
+        return derivation
+    last = len(model.network.widths) if model.network and model.network.any_depth else S.Infinity
+    outside = Renumbering(lambda layer: LAST_LAYER + layer - last if layer >= last - 1 else layer)
+    renumberings: dict[str, Renumbering | None] = {}  # by quantity; None for one that is not shown
+    keys: dict[str, str] = {}
+    for first, *rest in runs:
+        span = outside.layer(rest[-1].number), outside.layer(first.number)
+        inside = Renumbering(lambda layer, number=first.number: ANY_LAYER + layer - number, span)  # type: ignore[misc]
+        renumberings |= {step.quantity: inside for step in first.steps}
+        renumberings |= {step.quantity: None for layer in rest for step in layer.steps}
+        keys |= {old.key: new.key for layer in rest for old, new in zip(layer.steps, first.steps, strict=True)}
+
+    def shown(steps: Iterable[Step]) -> tuple[Step, ...]:
+        pairs = ((step, renumberings.get(step.quantity, outside)) for step in steps)
+        return tuple(renumbering.step(step, keys) for step, renumbering in pairs if renumbering)
+
+    def results(old: Iterable[Result]) -> tuple[Result, ...]:
+        pairs = (shown(filter(None, (result.index, result.matrix))) for result in old)
+        return tuple(Result(pair[0], pair[1] if len(pair) > 1 else None) for pair in pairs if pair)
+
+    sections = [
+        Section(old.part, tuple(map(new.name, old.targets)), shown(old.steps), shown(old.matrices), new.span)
+        for old in derivation.sections
+        if (new := renumberings.get(old.targets[0], outside))
+    ]
+    folded = replace(
+        derivation,
+        forward=results(derivation.forward),
+        assumptions=shown(derivation.assumptions),
+        sections=tuple(sections),
+        summary=results(derivation.summary),
+        updates=results(derivation.updates),
+    )
+    used = [outside, *dict.fromkeys(filter(None, renumberings.values()))]
+    error_terms = {
+        new for r in used for new, old in r.originals.items() if old.lstrip(GRADIENT_MARK) in derivation.error_terms
+    }
+    return replace(
+        folded, model=_model(folded, used), error_terms=frozenset(name.lstrip(GRADIENT_MARK) for name in error_terms)
+    )
+
+
+def _layers(derivation: Derivation) -> Iterable[Layer]:
+    forward = {result.index.quantity: result.index for result in derivation.forward}
+    for section in derivation.sections:
+        steps = [step for step in section.steps if step.reason.rule not in (Rule.SLOPE, Rule.FACT)]
+        steps += [forward[name] for name in dict.fromkeys(step.quantity for step in steps) if name in forward]
+        yield Layer(section, split_layer(steps[0].quantity)[1], steps)
+
+
+def _model(folded: Derivation, renumberings: list[Renumbering]) -> Model:
+    """The model in the names that the folded steps use."""
+    model = folded.model
+    read = {name.lstrip(GRADIENT_MARK) for step in folded.steps() for side in step.sides for name in names(side)}
+    quantities = {
+        new: renumbering.quantity(model.quantities[old])
+        for renumbering in renumberings
+        for new, old in [
+            (new.lstrip(GRADIENT_MARK), old.lstrip(GRADIENT_MARK)) for new, old in renumbering.originals.items()
+        ]
+        if new in read and old in model.quantities
+    }
+    order = {stem: n for n, stem in enumerate(dict.fromkeys(split_layer(name)[0] for name in model.quantities))}
+    return replace(
+        model,
+        quantities=dict(sorted(quantities.items(), key=lambda item: order[split_layer(item[0])[0]])),
+        equations=tuple(Equation(result.index.left, result.index.result) for result in folded.forward),
+        wrt=tuple(target for section in reversed(folded.sections) for target in section.targets),
+    )
