@@ -54,7 +54,7 @@ def symbols(notation, *names):
         "Wxh": "W^{xh}",
         "h0": "h^{(0)}",
         "xnorm": r"\mathrm{xnorm}",
-        "that": r"\hat{t}",
+        "_1_": "u_1",
         "权重1": r"\text{权重}^{(1)}",
         "Δw": r"\Delta w",
     }.items(),

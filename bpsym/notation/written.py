@@ -83,7 +83,8 @@ def number(layer: Expr) -> str:
 
 
 def _unlayered(stem: str, is_parameter: bool) -> Written:
-    head, *tails = [part for part in stem.split("_") if part] or ["u"]
+    parts = [part for part in stem.split("_") if part]
+    head, *tails = parts if parts and not parts[0][0].isdigit() else ["u", *parts]  # `_1` needs a letter
     if tails and (accent := f"\\{tails[0]}") in (r"\hat", r"\bar", r"\tilde"):
         written, tails = Written(letters(head)).accented(accent), tails[1:]
     elif (found := _ACCENTED.fullmatch(head)) and (len(found[1]) == 1 or letters(found[1]) in GREEK):

@@ -1,6 +1,6 @@
 """Recognises a plain layered network from its equations, whatever its names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sympy import Expr, S
 
@@ -35,20 +35,27 @@ def layers_of(model: Model) -> list[Layer] | None:
 
 
 def _chain(model: Model, name: str, readers: dict[str, list[Equation]]) -> list[Layer]:
+    """The layers that follow an input; none if a hidden quantity has a second reader, or the input skips ahead."""
+    if sum(bool(model.shape(equation.name)) for equation in readers[name]) > 1:
+        return []
     layers: list[Layer] = []
-    is_plain = True  # nothing so far branches off
-    while found := next(filter(None, (_dense(model, equation, name) for equation in readers[name])), None):
-        if not is_plain or len(readers[name]) > 1 and layers:
+    passed = _activated(model, name, readers)
+    while found := next(filter(None, (_dense(model, equation, passed[-1]) for equation in readers[passed[-1]])), None):
+        if any(len(readers[hidden]) > 1 for hidden in passed if hidden != name):
             return []
-        equation, summed, layer = found
-        layers = layers or [Layer(name, summed.size)]
-        name = equation.name
-        while activation := next((eq for eq in readers[name] if _is_activation(model, eq, name)), None):
-            is_plain &= len(readers[name]) == 1
-            name = activation.name
-        layers.append(Layer(name, layer.width, layer.weights, layer.bias, layer.to_first))
-    skips = [eq for eq in readers[layers[0].name] if model.shape(eq.name)] if layers else []
-    return layers if len(skips) <= 1 else []
+        summed, layer = found
+        layers = layers or [Layer(passed[-1], summed.size)]
+        passed = _activated(model, layer.name, readers)
+        layers.append(replace(layer, name=passed[-1]))
+    return layers
+
+
+def _activated(model: Model, name: str, readers: dict[str, list[Equation]]) -> list[str]:
+    """A quantity, and each function of it alone that follows in turn."""
+    passed = [name]
+    while activation := next((eq for eq in readers[passed[-1]] if _is_activation(model, eq, passed[-1])), None):
+        passed.append(activation.name)
+    return passed
 
 
 def _is_activation(model: Model, equation: Equation, name: str) -> bool:
@@ -56,7 +63,7 @@ def _is_activation(model: Model, equation: Equation, name: str) -> bool:
     return is_alike and names(equation.written) == [name] and equation.name != model.cost
 
 
-def _dense(model: Model, equation: Equation, source: str) -> tuple[Equation, Index, Layer] | None:
+def _dense(model: Model, equation: Equation, source: str) -> tuple[Index, Layer] | None:
     """Matches a function of Σ weights · source + bias."""
     sums = list(dict.fromkeys(node for node in walk(equation.written) if isinstance(node, Total)))
     if len(sums) != 1 or len(sums[0].indices) != 1:
@@ -80,4 +87,4 @@ def _dense(model: Model, equation: Equation, source: str) -> tuple[Equation, Ind
     if not is_dense:
         return None
     width, bias = units[0].size if units else S.One, biases[0].name if biases else ""
-    return equation, summed, Layer(equation.name, width, weights.name, bias, weights.subscripts[-1] == summed)
+    return summed, Layer(equation.name, width, weights.name, bias, weights.subscripts[-1] == summed)
