@@ -27,10 +27,10 @@ def module(derivation, target="numpy"):
 
 def assert_right(model, values, cost, gradients):
     assert cost is None if model.output else float(cost) == pytest.approx(Elements(model, values).objective())
-    assert list(gradients) == list(model.wrt)
+    assert set(gradients) == set(model.wrt)
     for name, gradient in gradients.items():
         direction = np.random.default_rng(2).normal(size=values[name].shape)
-        assert np.vdot(gradient, direction) == pytest.approx(
+        assert np.vdot(gradient.tolist(), direction) == pytest.approx(
             slope_along(model, values, name, direction), rel=1e-6, abs=1e-7
         )
 

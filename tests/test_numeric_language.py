@@ -83,6 +83,12 @@ MODELS = {
         "output = 'y'\npadded = ['x']",
         "[shapes]\ny=['d','R','n']",
     ),
+    "channels last": model(
+        "y[b,t,o] = sum(x[b,t+k-2,i] * w[k,i,o], k, i); u[b,t,o] = sum(y[b,t+k-2,o] * g[k,o], k); J = sum(u^2)",
+        "x:d,T,m w:K,m,n g:K,n",
+        "padded = ['x', 'y']",
+        "[shapes]\ny=['d','T','n']\nu=['d','T','n']",
+    ),
     "a size as the stride": model(
         "y[t] = sum(w[k] * x[S*(t-1)+k], k); J = sum(y^2)", "x:S*n+K w:K z:S", tables="[shapes]\ny=['n']"
     ),
@@ -226,7 +232,7 @@ def slope_along(model, values, name, direction, step=1e-6):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_values_and_gradients_match_the_elements(name):
+def test_values_and_gradients_match_the_elements(name, monkeypatch):
     derivation = derivation_of(name)
     model, random = derivation.model, np.random.default_rng(1)
     values = draw(model)
@@ -235,6 +241,9 @@ def test_values_and_gradients_match_the_elements(name):
         np.testing.assert_allclose(
             result.forward[quantity], Elements(model, values).array(quantity), atol=1e-12, strict=True
         )
+    monkeypatch.setattr("bpsym.numeric.evaluator.SMALL", 0)  # now as it is tuned for large arrays
+    monkeypatch.setattr("bpsym.numeric.blocks.BLOCK", 1)
+    monkeypatch.setattr("bpsym.numeric.blocks.NARROWEST", 2)
     for parameter, gradient in lambdify(derivation)(**values)[1].items():
         direction = random.normal(size=values[parameter].shape)
         assert gradient.shape == direction.shape

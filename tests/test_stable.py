@@ -3,9 +3,9 @@
 import mpmath as mp
 import numpy as np
 import pytest
+
 from bpsym.engine.derive import derive
 from bpsym.model.load import loads
-
 from bpsym.numeric.evaluation import evaluate
 from bpsym.numeric.function import lambdify
 
@@ -69,6 +69,10 @@ tanh_error, softplus = each(lambda z, y: (mp.tanh(z) - y) ** 2), each(lambda z, 
 CASES = {
     **{f"{head}; {cost}": want for head in SIGMOIDS for cost, want in ON_A_SIGMOID.items()},
     **{f"{head}; {cost}": want for head in SOFTMAXES for cost, want in ON_A_SOFTMAX.items()},
+    "e = exp(z); s = e + 1; a = e / s; J = sum(log(a) + log(1 - a) + a^2)": each(
+        lambda z, y: mp.log(sigmoid(z) * sigmoid(-z)) + sigmoid(z) ** 2
+    ),
+    "a = 1 / (1 + exp(-z)); J = sum(y * log(a / (1 - a)))": each(lambda z, y: y * z),
     "J = sum((tanh(z) - y)^2)": tanh_error,
     "t = (exp(z) - exp(-z)) / (exp(z) + exp(-z)); J = sum((t - y)^2)": tanh_error,
     "e = exp(2 * z); t = (e - 1) / (e + 1); J = sum((t - y)^2)": tanh_error,

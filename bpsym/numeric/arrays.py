@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sympy import Expr, Mul, Tuple
 
 from ..algebra.nodes import Index
-from .operations import NEW_AXIS, WHOLE, Op, Word, is_op, variables
+from .operations import WHOLE, Broadcast, Op, Word, is_op, variables
 
 Axes = tuple[Index, ...]
 
@@ -60,25 +60,36 @@ def _permuted(node: Expr, order: list[int]) -> Expr:
 
 def aligned(array: Array, axes: Axes) -> Expr:
     """The node, ready to broadcast against the given axes."""
-    parts = [WHOLE if axis in array.axes else NEW_AXIS for axis in axes]
-    node = arranged(array, [axis for axis in axes if axis in array.axes])
-    return indexed(node, parts[parts.index(WHOLE) :]) if array.axes else node
+    own = [axis for axis in axes if axis in array.axes]
+    if len(own) in (0, len(axes)):
+        return arranged(array, own)
+    return Broadcast(arranged(array, own), Tuple(*map(axes.index, own)), shape(axes))
 
 
 def union(arrays: Sequence[Array], preferred: Axes) -> Axes:
     """The axes of them all: in the order of one that has them all, or else in the preferred order."""
-    every = tuple(dict.fromkeys(axis for array in arrays for axis in array.axes))
-    ranked = tuple(sorted(every, key=lambda axis: rank(axis, preferred)))
-    return next((array.axes for array in arrays if len(array.axes) == len(every)), ranked)
+    every = ranked(dict.fromkeys(axis for array in arrays for axis in array.axes), preferred)
+    return next((array.axes for array in arrays if len(array.axes) == len(every)), every)
 
 
-def rank(axis: Index, preferred: Axes) -> int:
+def ranked(axes: Iterable[Index], preferred: Axes) -> Axes:
+    return tuple(sorted(axes, key=lambda axis: _rank(axis, preferred)))
+
+
+def _rank(axis: Index, preferred: Axes) -> int:
     return preferred.index(axis) if axis in preferred else len(preferred)
 
 
 def elementwise(name: str, arrays: Sequence[Array], preferred: Axes = ()) -> Array:
     axes = union(arrays, preferred)
     return Array(Op(name, *(aligned(array, axes) for array in arrays)), axes)
+
+
+def arithmetic(name: str, arrays: Sequence[Array], preferred: Axes) -> Array:
+    """An element-wise operation on real numbers, as opposed to one on positions."""
+    if any(array.axes for array in arrays):
+        arrays = [Array(Broadcast(array.node, Tuple(), Tuple())) if array.is_constant else array for array in arrays]
+    return elementwise(name, arrays, preferred)
 
 
 def filled(array: Array, axes: Axes) -> Expr:
@@ -96,8 +107,8 @@ def reduced(name: str, array: Array, indices: Iterable[Index]) -> Array:
     if not along:
         return array
     if not kept:
-        return Array(Op(f"{name}_all", array.node))
-    return Array(Op(name, array.node, Tuple(*along) if len(along) > 1 else along[0]), kept)
+        return Array(Op(f"{name}_all", array.node, shape(array.axes)))
+    return Array(Op(name, array.node, Tuple(*along) if len(along) > 1 else along[0], shape(array.axes)), kept)
 
 
 def einsum(arrays: Sequence[Array], axes: Axes) -> Array:
@@ -117,14 +128,14 @@ def contracted(left: Array, right: Array, indices: Iterable[Index], preferred: A
     if not inner:
         return elementwise("mul", [left, right], preferred)
     if not (batch or rows or columns):
-        return Array(Op("vdot", arranged(left, inner), arranged(right, inner)))
+        return Array(Op("vdot" if len(inner) > 1 else "dot", arranged(left, inner), arranged(right, inner)))
     if batch and not (rows or columns) and left.axes == right.axes == (*batch, inner[0]):
         return Array(Op("vecdot", left.node, right.node), batch)
     if batch and not (rows and columns):
-        return einsum([left, right], union([Array(left.node, own) for own in (batch, rows, columns)], preferred))
-    if rows and columns and max(rank(i, preferred) for i in rows) > max(rank(i, preferred) for i in columns):
+        return einsum([left, right], ranked(batch + rows + columns, preferred))
+    if rows and columns and max(_rank(i, preferred) for i in rows) > max(_rank(i, preferred) for i in columns):
         left, right, rows, columns = right, left, columns, rows
-    node = Op("matmul", _matrix(left, batch, rows, inner), _matrix(right, batch, inner, columns))
+    node = Op("matmul" if batch else "dot", _matrix(left, batch, rows, inner), _matrix(right, batch, inner, columns))
     axes = batch + rows + columns
     return Array(Op("reshape", node, shape(axes)) if len(rows) > 1 or len(columns) > 1 else node, axes)
 

@@ -65,7 +65,7 @@ def _quantities(program: Program) -> list[str]:
     return [equation.name for equation in program.equations if not equation.is_start]
 
 
-def _cost(evaluator: Evaluator, values: Mapping[str, np.ndarray], number: int) -> float | None:
+def _cost(evaluator: Evaluator, values: dict[str, np.ndarray], number: int) -> float | None:
     try:
         cost = evaluator.run(values)[1][number]
     except InputError:  # the step broke an assumption

@@ -1,6 +1,5 @@
 """Which equation is at fault when a result is not finite. This runs only then, so it may be slow."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -31,7 +30,7 @@ def every_variable(program: Program) -> list[str]:
     return [defined_by(equation).name for equation in program.equations]
 
 
-def fault(derivation: Derivation, values: Mapping[str, Any]) -> NotFinite:
+def fault(derivation: Derivation, values: dict[str, Any]) -> NotFinite:
     """Name the first equation that is not finite, of those that spoil a result."""
     model = derivation.model
     to_arrays(model.quantities, values, model.source)  # refuses a given value that is not finite
@@ -54,7 +53,7 @@ def fault(derivation: Derivation, values: Mapping[str, Any]) -> NotFinite:
     return NotFinite(f"{subject} is too large for floating point", "Use smaller values.", place)
 
 
-def _outside_domain(derivation: Derivation, values: Mapping[str, Any], equation: Equation) -> str | None:
+def _outside_domain(derivation: Derivation, values: dict[str, Any], equation: Equation) -> str | None:
     """The first operand of a logarithm, a root or a division that has a value which it may not have."""
     causes: dict[str, Holds] = {}
     for node in reversed([node for node in walk(equation.written) if is_singular(node)]):

@@ -49,13 +49,13 @@ def layout(shape: tuple, start: tuple, axes: tuple) -> tuple:
 
 
 def windows(x: np.ndarray, start: tuple, axes: tuple) -> np.ndarray:
-    """The elements reached from `start`, and 0 outside `x`. Each new axis is (an axis of `x`, a step, a length)."""
+    """A view of what is reached from `start`, 0 outside `x`. Each new axis is (an axis of `x`, a step, a length)."""
     padded, inside, offset, steps = layout(x.shape, start, axes)
     if padded != x.shape or not x.flags.c_contiguous:
         x, given = np.zeros(padded, x.dtype), x
         x[inside] = given
     strides = [step * x.itemsize for step in steps]
-    return np.ndarray([length for _, _, length in axes], x.dtype, x, offset * x.itemsize, strides).copy()
+    return np.ndarray([length for _, _, length in axes], x.dtype, x, offset * x.itemsize, strides)
 
 
 def fold(values: np.ndarray, shape: tuple, start: tuple, axes: tuple) -> np.ndarray:
@@ -63,8 +63,10 @@ def fold(values: np.ndarray, shape: tuple, start: tuple, axes: tuple) -> np.ndar
     padded, inside, offset, steps = layout(shape, start, axes)
     total = np.zeros(padded, values.dtype)
     view = np.ndarray(values.shape, total.dtype, total, offset * total.itemsize, [n * total.itemsize for n in steps])
-    for place_in_window in product(*map(range, values.shape[: len(axes) - len(shape)])):
-        view[place_in_window] += values[place_in_window]
+    # Along the longest of the axes that share one of the total's, no two values meet. The others take turns.
+    longest = {axes[n][0]: n for n in sorted(range(len(axes)), key=lambda n: axes[n][2])}.values()
+    for turn in product(*([slice(None)] if n in longest else range(axes[n][2]) for n in range(len(axes)))):
+        view[turn] += values[turn]
     return total[inside]
 
 

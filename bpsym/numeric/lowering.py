@@ -12,7 +12,7 @@ from ..algebra.nodes import Entry, Factors, Holds, Index, Label, Maximum, Terms,
 from ..algebra.ranges import is_affine, running
 from ..errors import InputError
 from ..model.structure import Model
-from .arrays import Array, arranged, elementwise, real, reduced
+from .arrays import Array, arithmetic, arranged, elementwise, real, reduced
 from .operations import Op
 from .products import Mask, add, is_constant, multiply
 from .reads import offsets, read
@@ -23,8 +23,8 @@ from .targets import KERNELS
 
 
 class Lowering(Scope):
-    def __init__(self, model: Model, sizes: Mapping[str, int]) -> None:
-        super().__init__(model, sizes)
+    def __init__(self, model: Model, sizes: Mapping[str, int], is_small: bool) -> None:
+        super().__init__(model, sizes, is_small)
         self.done: dict[tuple[Expr, Index | None], Array] = {}
 
     def whole(self, expr: Expr, axes: tuple[Index, ...], time: Index | None = None) -> Array:
@@ -104,4 +104,4 @@ class Lowering(Scope):
             if any(map(running, sides)):
                 return elementwise(condition.relation, [offsets(self, side) for side in sides], self.preferred)
         left, right = map(self.lower, sides)
-        return elementwise(condition.relation, [real(left) if right.is_constant else left, right], self.preferred)
+        return arithmetic(condition.relation, [real(left) if right.is_constant else left, right], self.preferred)

@@ -22,11 +22,15 @@ class Slice(Node):
     """`Slice(start, stop, step)` in a subscript; a part that is left out is `BLANK`."""
 
 
+class Broadcast(Node):
+    """`Broadcast(node, axes, shape)`: an array or a number that stands for a larger one, of which it has these axes."""
+
+
 class Word(Symbol):
     """Text of ours that stands in the code as it is."""
 
 
-BLANK, NEW_AXIS = Word(""), Word("None")
+BLANK = Word("")
 WHOLE = Slice(BLANK, BLANK, BLANK)
 
 

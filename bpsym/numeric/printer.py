@@ -15,14 +15,27 @@ from ..algebra.nodes import GRADIENT_MARK, Size
 from ..model.structure import Model
 from . import kernels
 from .formulas import formula, in_reading_order
-from .operations import Op, Slice, Variable, Word, is_op
+from .operations import Broadcast, Op, Slice, Variable, Word, is_op
 from .statements import CHECKED, Recurrence, Statement, flattened
 from .targets import Target
 
 # Every name that the code around the statements uses. No quantity or size may take one.
 RESERVED = frozenset(
     [*keyword.kwlist, *dir(builtins), *dir(kernels)]
-    + ["jax", "jnp", "torch", "math", "dtype", "device", "step", "state", "positions", "check_shape", "_"]
+    + [
+        "jax",
+        "jnp",
+        "torch",
+        "math",
+        "dtype",
+        "device",
+        "step",
+        "state",
+        "positions",
+        "check_shape",
+        "times_windows",
+        "_",
+    ]
 )
 
 
@@ -92,6 +105,12 @@ class Printer(PythonCodePrinter):
 
     def _as_ordered_terms(self, expr: Expr, order: None = None) -> list[Expr]:
         return in_reading_order(expr)
+
+    def _print_Broadcast(self, broadcast: Broadcast) -> str:
+        node, axes, shape = broadcast.args
+        parts = [":" if axis in axes else "None" for axis in range(min(axes, default=0), len(shape))]
+        subscript = ",".join(parts).rstrip(":,")
+        return f"{self._print(node)}[{subscript}]" if subscript else self._print(node)
 
     def _print_Word(self, word: Word) -> str:
         return word.name

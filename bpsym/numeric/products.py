@@ -8,7 +8,7 @@ from ..algebra.forms import factors_of, is_subtracted, plain, product
 from ..algebra.indices import depends
 from ..algebra.nodes import Entry, Factors, Holds, Node, Terms, Total, position, walk
 from ..algebra.ranges import within
-from .arrays import Array, elementwise, real
+from .arrays import Array, arithmetic, elementwise, real
 from .scope import Scope
 from .stable import is_singular
 
@@ -25,12 +25,12 @@ def add(scope: Scope, terms: Sequence[Expr]) -> Array:
     if len(terms) == 2 and (chosen := _choice(scope, *terms)):
         return chosen
     terms = list(scope.gathered(terms, Terms))
-    if is_subtracted(terms[0]) and not is_subtracted(terms[1]):
+    if is_subtracted(terms[0]) and not is_subtracted(terms[1]):  # b - a takes one operation less than -a + b
         terms[:2] = terms[1::-1]
     total = scope.lower(terms[0])
     for term in terms[1:]:
         name, term = ("sub", _negated(term)) if is_subtracted(term) else ("add", term)
-        total = elementwise(name, [total, scope.lower(term)], scope.preferred)
+        total = arithmetic(name, [total, scope.lower(term)], scope.preferred)
     return total
 
 
@@ -118,7 +118,7 @@ def _unmasked(scope: Scope, factors: Sequence[Expr]) -> Array:
     factors = scope.gathered(factors, Factors)
     number = plain(product(*filter(is_constant, factors)))
     arrays = [
-        (scope.lower(f.base**-f.exp), "div") if _divides(f) else (scope.lower(f), "mul")
+        (real(scope.lower(f.base**-f.exp)), "div") if _divides(f) else (scope.lower(f), "mul")
         for f in factors
         if not is_constant(f)
     ]
@@ -133,11 +133,11 @@ def _unmasked(scope: Scope, factors: Sequence[Expr]) -> Array:
     total, pending = arrays[0]  # while only divisors have come, `total` is their product
     for array, name in arrays[1:]:
         if pending == "mul":
-            total = elementwise(name, [total, array], scope.preferred)
+            total = arithmetic(name, [total, array], scope.preferred)
         else:
-            total = elementwise("mul" if name == "div" else "div", [array, total], scope.preferred)
+            total = arithmetic("mul" if name == "div" else "div", [array, total], scope.preferred)
             pending = name
-    return total if pending == "mul" else elementwise("div", [Array(S.One), total])
+    return total if pending == "mul" else arithmetic("div", [Array(S.One), total], scope.preferred)
 
 
 def _divides(factor: Expr) -> bool:

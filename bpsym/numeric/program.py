@@ -32,6 +32,7 @@ class Program:
     refusals: dict[str, InputError]  # by the text that a failed check gives
     elements: tuple[Expr, ...]  # the sizes of the arrays on the way
     is_planned: bool  # whether other sizes might give another order of products
+    is_small: bool  # whether it is tuned for arrays so small that only the overhead of each operation counts
 
     @property
     def results(self) -> list[str]:
@@ -43,12 +44,14 @@ class Program:
         return shared(pruned(self.statements, set(map(Variable, names))))
 
 
-def lower(derivation: Derivation, sizes: Mapping[str, int], extra: Sequence[Equation] = ()) -> Program:
-    """The program of the forward equations, the derived ones and any `extra`. `sizes` only guide its plan."""
+def lower(
+    derivation: Derivation, sizes: Mapping[str, int], is_small: bool = False, extra: Sequence[Equation] = ()
+) -> Program:
+    """The program of the forward equations, the derived ones and any `extra`. It is right for any sizes."""
     model = derivation.model
     refuse_unspecified(model)
     derived = [*model.blocks, *schedule(derivation.backward), *extra]
-    builder = _Builder(Lowering(model, sizes), flatten(derived))
+    builder = _Builder(Lowering(model, sizes, is_small), flatten(derived))
     blocks = stabilised(model, derived)
     for label in (quantity for quantity in model.given if quantity.role is Role.LABEL):
         builder.check_label(label)
@@ -59,7 +62,7 @@ def lower(derivation: Derivation, sizes: Mapping[str, int], extra: Sequence[Equa
     builder.own_results()
     scope = builder.scope
     statements, equations = tuple(builder.statements), tuple(flatten(blocks))
-    return Program(model, statements, equations, builder.refusals, tuple(scope.elements), scope.is_planned)
+    return Program(model, statements, equations, builder.refusals, tuple(scope.elements), scope.is_planned, is_small)
 
 
 def refuse_unspecified(model: Model) -> None:

@@ -66,7 +66,14 @@ def window_axes(subscripts: Sequence[Expr]) -> list[tuple[Index, int, Expr]]:
     inside, along = [], []
     for axis, subscript in enumerate(subscripts):
         steps = [(index, axis, subscript.coeff(index)) for index in running(subscript)]
-        steps.sort(key=lambda step: (abs(step[2]) != 1, not step[0].size.is_Integer, not step[0].size.is_Atom))
+        steps.sort(
+            key=lambda step: (
+                abs(step[2]) != 1,
+                not step[0].size.is_Integer,
+                not step[0].size.is_Atom,
+                not step[2].is_negative,
+            )
+        )
         inside += steps[:-1]
         along += steps[-1:]
     return inside + along

@@ -6,7 +6,8 @@ An exponent is a linear combination of parts. Two kinds of part come from sums o
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, reduce
-from itertools import product as combinations
+from itertools import combinations
+from itertools import product as every_choice
 from typing import NamedTuple
 
 from sympy import Add, Expr, Mul, S
@@ -14,7 +15,7 @@ from sympy import Add, Expr, Mul, S
 from ..algebra.forms import factors_of, node_count, plain, product, series
 from ..algebra.functions import call, exp, is_call, sigmoid
 from ..algebra.indices import canonical, depends, free_indices, substitute
-from ..algebra.nodes import Entry, Holds, Index, Label, Maximum, Node, Reduction, Total, walk
+from ..algebra.nodes import Holds, Index, Label, Maximum, Node, Reduction, Total, entries, walk
 
 
 class Scaled(NamedTuple):
@@ -58,15 +59,26 @@ def multiplied(left: Sequence[Scaled], right: Sequence[Scaled]) -> list[Scaled]:
 
 
 def cancelled(terms: list[Scaled]) -> list[Scaled]:
-    """A sum over its common denominator, a power of 1 + exp(u), if one term is left: 1 - σ(u) = σ(-u)."""
+    """A sum in which terms that nearly cancel, as in 1 - σ(u) = σ(-u), have become one."""
+    for rest in dict.fromkeys(term.mantissa.as_coeff_Mul()[1] for term in terms):
+        alike = [term for term in terms if term.mantissa.as_coeff_Mul()[1] == rest]
+        pairs = [(a, b) for a, b in combinations(alike, 2) if a.mantissa == -b.mantissa]
+        for group in [alike, *pairs] if len(alike) > 2 else pairs:
+            if single := _as_one(group):
+                return cancelled(collected([single, *(term for term in terms if term not in group)]))
+    return terms
+
+
+def _as_one(terms: Sequence[Scaled]) -> Scaled | None:
+    """The one term that is left, if so, when they are put over a common denominator, a power of 1 + exp(u)."""
     for softplus in dict.fromkeys(part for term in terms for part in _softpluses(term.exponent)):
         powers = [term.exponent.coeff(softplus) for term in terms]
         if all(power.is_Integer and abs(power) <= 4 for power in powers):
             one = [Scaled(S.One, -softplus), Scaled(S.One, linear(softplus.args[0]) - softplus)]
             raised = [reduce(multiplied, [one] * (n - min(powers)), [t]) for t, n in zip(terms, powers, strict=True)]
             if len(together := collected(term for group in raised for term in group)) == 1:
-                return together
-    return terms
+                return together[0]
+    return None
 
 
 def merged(terms: Sequence[Scaled]) -> Scaled:
@@ -163,7 +175,7 @@ def _elements(peak: Maximum, exponent: Expr) -> Iterable[Expr]:
     free = free_indices(exponent)
     labels = [node for node in walk(exponent) if isinstance(node, Label) and set(free_indices(node)) <= set(free)]
     choices = [[spot for spot in dict.fromkeys([*free, *labels]) if spot.size == i.size] for i in peak.indices]
-    for spots in combinations(*choices):
+    for spots in every_choice(*choices):
         yield canonical(substitute(body, dict(zip(peak.indices, spots, strict=True))))
 
 
@@ -179,7 +191,8 @@ def _length(exponent: Expr) -> int:
 def _nonzero(term: Scaled) -> list[Expr]:
     """Where a term counts: its masks hold, and its weights, such as a one-hot y, are not 0."""
     factors, axes = factors_of(term.mantissa), set(free_indices(term.exponent))
-    weights = [f for f in factors if f.has(Entry) and not f.has(Reduction, Holds) and set(free_indices(f)) <= axes]
+    weights = [f for f in factors if entries(f) and not f.has(Reduction, Holds) and set(free_indices(f)) <= axes]
+    weights = [weight for weight in weights if not any(entry.is_gradient for entry in entries(weight))]
     return [*(f for f in factors if isinstance(f, Holds)), *(Holds("!=", weight, 0) for weight in weights)]
 
 

@@ -25,10 +25,11 @@ class History(NamedTuple):
 
 
 class Scope(ABC):
-    def __init__(self, model: Model, sizes: Mapping[str, int]) -> None:
+    def __init__(self, model: Model, sizes: Mapping[str, int], is_small: bool) -> None:
         self.model = model
         self.sizes = sizes  # they guide the order of products; the code is right for any
         self.is_planned = False  # whether they did
+        self.is_small = is_small  # overhead counts for more than arithmetic
         self.starts: dict[str, list[Equation]] = {}
         self.histories: dict[str, History] = {}
         self.loop: Loop | None = None

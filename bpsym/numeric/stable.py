@@ -8,6 +8,7 @@ multiplies another. Everything else is evaluated as it was derived.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 from sympy import Add, Expr, Mul, Pow, S
 
@@ -15,20 +16,23 @@ from ..algebra.equations import Block, Equation, Loop, flatten
 from ..algebra.forms import factors_of, node_count, plain
 from ..algebra.functions import Call, call, is_call
 from ..algebra.indices import canonical
-from ..algebra.nodes import GRADIENT_MARK, Entry, Factors, Terms, Total, rebuild, walk
+from ..algebra.nodes import GRADIENT_MARK, Entry, Factors, Terms, Total, walk
 from ..algebra.ranges import within
 from ..model.structure import Model
 from . import scaled
 from .scaled import Scaled
 from .targets import KERNELS
 
-LARGEST_FORM = 1000  # nodes; a larger definition is not looked through, so the pass stays linear in depth
+LARGEST_FORM = 1000  # nodes; what is larger is not looked through, so the pass stays linear in depth
+IN_ORDER = {Add: Terms, Mul: Factors}  # a rewritten part must not be merged with its neighbours
+LONGEST_SUM = 16  # terms among which pairs that cancel are looked for
 
 
 @dataclass(frozen=True)
 class Form:
     value: Expr  # what to evaluate
     parts: Sequence[Scaled] = ()  # the same as a sum, if it holds an exponential
+    is_tame: bool = False  # it only adds and multiplies what cannot overflow
 
     @property
     def terms(self) -> Sequence[Scaled]:
@@ -36,7 +40,7 @@ class Form:
 
     @cached_property
     def may_overflow(self) -> bool:
-        return not all(scaled.is_bounded(term.exponent) for term in self.parts)
+        return not self.is_tame and not all(scaled.is_bounded(term.exponent) for term in self.parts)
 
     @cached_property
     def is_extreme(self) -> bool:
@@ -64,48 +68,58 @@ def is_singular(expr: Expr) -> bool:
 class _Rewriter:
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.known: dict[str, tuple[Equation, Sequence[Scaled]]] = {}
+        self.known: dict[str, tuple[Equation, Form]] = {}
+        self.forms: dict[Expr, Form] = {}  # of the equation in hand
         self.followed: set[str] = set()  # the quotients, and whatever arithmetic carries into one or into a logarithm
         for equation in reversed(flatten(model.blocks)):
             if equation.name in self.followed or any(map(is_singular, walk(equation.written))):
                 self.followed.update([equation.name, *_operands(equation.written)])
 
     def equation(self, equation: Equation) -> Equation:
+        self.forms = {}
         form = self.form(equation.written)
         primal = equation.name.removeprefix(GRADIENT_MARK)
         is_exponential = len(form.parts) == 1 and form.may_overflow and not equation.left.is_gradient
-        is_small = 0 < sum(node_count(half) for term in form.parts for half in term) <= LARGEST_FORM
-        if (primal in self.followed or primal in self.known or is_exponential) and is_small and not equation.is_start:
-            self.known[equation.name] = equation, form.parts
+        if (primal in self.followed or primal in self.known or is_exponential) and form.parts and not equation.is_start:
+            self.known[equation.name] = equation, form
         return replace(equation, written=form.value)
 
     def form(self, expr: Expr) -> Form:
+        if expr not in self.forms:
+            self.forms[expr] = self._form(expr)
+        return self.forms[expr]
+
+    def _form(self, expr: Expr) -> Form:
         if isinstance(expr, Entry):
             return self._entry(expr)
         if isinstance(expr, Call) and expr.builtin.name not in KERNELS and expr.builtin.definition:
             return self.form(expr.builtin.definition(*expr.args))
-        inner = [self.form(arg) for arg in (factors_of(expr) if isinstance(expr, Factors | Mul) else expr.args)]
+        inner = [self.form(arg) for arg in expr.args]
+        is_same = all(form.value == arg for form, arg in zip(inner, expr.args, strict=True))
+        value = expr if is_same else IN_ORDER.get(expr.func, expr.func)(*(form.value for form in inner))
         if isinstance(expr, Factors | Mul):
-            return _product(inner)
-        value = rebuild(expr, [form.value for form in inner])
+            return _product(value, [self.form(factor) for factor in factors_of(expr)])
         if isinstance(expr, Call):
             return _call(value, inner[0])
         if isinstance(expr, Pow):
             return _power(value, inner[0], inner[1].value)
         if isinstance(expr, Terms | Add) and any(form.parts for form in inner):
-            return _form(value, scaled.cancelled(scaled.collected(term for form in inner for term in form.terms)))
+            terms = scaled.collected(term for form in inner for term in form.terms)
+            return _form(value, scaled.cancelled(terms) if len(terms) <= LONGEST_SUM else terms, inner)
         if isinstance(expr, Total) and inner[0].is_extreme:
-            return _form(value, [scaled.summed(term, expr.indices) for term in inner[0].terms])
+            return _form(value, [scaled.summed(term, expr.indices) for term in inner[0].terms], inner)
         return Form(value)
 
     def _entry(self, entry: Entry) -> Form:
         if entry.name not in self.known:
             return Form(entry)
-        equation, terms = self.known[entry.name]
+        equation, form = self.known[entry.name]
         if any(within(sub, own.size) != 1 for sub, own in zip(entry.subscripts, equation.indices, strict=True)):
             return Form(entry)
-        moved = [[canonical(equation.at(entry, half)) for half in term] for term in terms]
-        return Form(entry, [Scaled(mantissa, scaled.linear(exponent)) for mantissa, exponent in moved])
+        moved = [[canonical(equation.at(entry, half)) for half in term] for term in form.parts]
+        return Form(
+            entry, [Scaled(mantissa, scaled.linear(exponent)) for mantissa, exponent in moved], not form.may_overflow
+        )
 
 
 def _operands(expr: Expr) -> Iterator[str]:
@@ -117,8 +131,11 @@ def _operands(expr: Expr) -> Iterator[str]:
             yield from _operands(arg)
 
 
-def _form(value: Expr, terms: Sequence[Scaled]) -> Form:
-    return Form(value, terms if any(term.exponent != 0 for term in terms) else ())
+def _form(value: Expr, terms: Sequence[Scaled], operands: Sequence[Form] = ()) -> Form:
+    """`operands` are what it adds or multiplies, if that is all it does."""
+    if all(term.exponent == 0 for term in terms) or sum(map(node_count, chain(*terms))) > LARGEST_FORM:
+        return Form(value)
+    return Form(value, terms, is_tame=bool(operands) and not any(operand.may_overflow for operand in operands))
 
 
 def _call(value: Call, argument: Form) -> Form:
@@ -148,11 +165,10 @@ def _power(value: Expr, base: Form, power: Expr) -> Form:
     if mantissa.is_negative and not power.is_Integer:
         return Form(value)
     terms = [Scaled(mantissa**power, scaled.linear(exponent, power))]
-    return _form(value if power.is_Integer and power > 0 else scaled.settled(terms), terms)
+    return _form(value, terms, [base]) if power.is_Integer and power > 0 else _form(scaled.settled(terms), terms)
 
 
-def _product(factors: list[Form]) -> Form:
-    value = Factors(*(factor.value for factor in factors))
+def _product(value: Expr, factors: list[Form]) -> Form:
     extremes = [factor for factor in factors if factor.is_extreme]
     is_multiple = sum(not factor.value.is_Number for factor in factors) == 1
     if not extremes and not is_multiple:
@@ -162,4 +178,4 @@ def _product(factors: list[Form]) -> Form:
         own = factor.terms if factor.is_extreme or is_multiple else [Scaled(factor.value)]
         terms = scaled.multiplied([scaled.merged(terms)] if len(terms) > 1 and len(own) > 1 else terms, own)
     meet = len(extremes) > 1 and any(factor.may_overflow for factor in extremes)
-    return _form(scaled.settled(terms) if meet else value, terms)
+    return _form(scaled.settled(terms) if meet else value, terms, factors)

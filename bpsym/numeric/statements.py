@@ -8,10 +8,11 @@ from itertools import count
 from sympy import Basic, Expr, Tuple
 
 from ..algebra.equations import Equation
-from .operations import Op, Variable, is_op, variables
+from .operations import Broadcast, Op, Variable, is_op, variables
 
 LONGEST_LINE = 8  # operations; a longer part gets a name of its own
 VIEWS = ("T", "mT", "index")  # cost nothing, so they are repeated rather than named
+COMPOUND = Op | Broadcast | Tuple
 CHECKED = Variable(":")  # the target of a statement that only checks
 
 
@@ -90,50 +91,37 @@ class _Sharing:
 
     def _count(self, node: Basic) -> None:
         self.uses[node] += 1
-        if self.uses[node] == 1 or _is_view(node):
-            for arg in node.args if isinstance(node, Op | Tuple) else ():
+        if isinstance(node, COMPOUND) and (self.uses[node] == 1 or _is_view(node)):
+            for arg in node.args:
                 self._count(arg)
 
     def _assign(self, statement: Statement, block: list[Statement]) -> None:
-        value, _ = self._rewritten(statement.value, statement, is_root=True)
+        value, _ = self._rewritten(statement.value, statement, block, is_root=True)
         if isinstance(value, Op) and not is_op(value, "store") and statement.target != CHECKED:
             self.names[statement.value] = statement.target
         block.append(replace(statement, value=value))
 
-    def _rewritten(self, node: Basic, statement: Statement, is_root: bool = False) -> tuple[Basic, int]:
-        """The node with names in place of its shared parts, and how many operations it still holds."""
-        if node in self.names:
-            return self.names[node], 0
-        if not isinstance(node, Op | Tuple):
-            return node, 0
-        varies = not self.varying.isdisjoint(variables(node))
-        parts = [self._rewritten(arg, statement) for arg in node.args]
-        args, length = [arg for arg, _ in parts], sum(size for _, size in parts) + isinstance(node, Op)
-        for number, (old, new) in enumerate(zip(node.args, args, strict=True)):
-            if varies and isinstance(new, Op) and self.varying.isdisjoint(variables(old)):
-                args[number] = self._named(old, new, statement)
-        value = node.func(*args)
-        is_shared = self.uses[node] > 1 and not _is_view(node)
-        if (
-            isinstance(node, Op)
-            and (is_shared or length > LONGEST_LINE)
-            and not (is_root and varies == bool(self.varying))
-        ):
-            return self._named(node, value, statement), 0
-        return value, length
-
-    def _named(self, node: Basic, value: Expr, statement: Statement) -> Variable:
-        if node not in self.names:
-            self.names[node] = Variable(f"v:{next(self.numbers)}")
-            block = self.result if self.varying.isdisjoint(variables(node)) else self.body
-            block.append(replace(statement, target=self.names[node], value=value))
-        return self.names[node]
+    def _rewritten(
+        self, node: Basic, user: Statement, block: list[Statement], is_root: bool = False
+    ) -> tuple[Basic, int]:
+        """The node as it stands in a block, with names for its shared parts, and how many operations it still holds."""
+        if node in self.names or not isinstance(node, COMPOUND):
+            return self.names.get(node, node), 0
+        home = self.result if isinstance(node, Op) and self.varying.isdisjoint(variables(node)) else block
+        parts = [self._rewritten(arg, user, home) for arg in node.args]
+        value, length = node.func(*(arg for arg, _ in parts)), sum(size for _, size in parts) + (not _is_view(node))
+        is_worth_a_name = not _is_view(node) and (self.uses[node] > 1 or length > LONGEST_LINE) and not is_root
+        if home is block and not is_worth_a_name:
+            return value, length
+        self.names[node] = Variable(f"v:{next(self.numbers)}")
+        home.append(replace(user, target=self.names[node], value=value))
+        return self.names[node], 0
 
 
 def _is_view(node: Basic) -> bool:
     """Whether a node only looks at an array anew; a look-up by an array of positions copies."""
-    return isinstance(node, Op) and node.name in VIEWS and not any(map(_is_positions, node.operands[1:]))
+    return not isinstance(node, Op) or node.name in VIEWS and not any(map(_is_positions, node.operands[1:]))
 
 
 def _is_positions(part: Basic) -> bool:
-    return isinstance(part, Op) or any(not variable.name.startswith("t:") for variable in variables(part))
+    return isinstance(part, COMPOUND) or any(not variable.name.startswith("t:") for variable in variables(part))

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from sympy import Add, Expr, S, Tuple
+from sympy import Add, Expr, Tuple
 
 from ..algebra.forms import factors_of, product, series, terms_of
 from ..algebra.indices import depends, free_indices, rebind, substitute, total
 from ..algebra.nodes import Holds, Index, Label, Size, Terms, Total, position
 from ..algebra.ranges import is_affine, running, within
-from .arrays import Array, Axes, aligned, contracted, filled, reduced, shape, union
+from .arrays import Array, Axes, aligned, contracted, filled, ranked, reduced, shape, union
 from .operations import Op
 from .products import is_constant, with_ranges
 from .reads import offsets, window_axes, window_layout
@@ -36,7 +36,7 @@ def add_up(scope: Scope, expr: Total) -> Array:
     if len(inside) < len(factors) or len(used) < len(indices):
         outside = [*(f for f in factors if f not in inside), *(i.size for i in indices if i not in used)]
         return scope.lower(product(*outside, total(product(*inside), used)))
-    return _contract(scope, [scope.lower(product(*group)) for group in _groups(scope, factors)], indices)
+    return _contract(scope, [scope.lower(product(*group)) for group in _groups(scope, factors, indices)], indices)
 
 
 def _flattened(body: Expr, indices: Axes) -> tuple[list[Expr], Axes]:
@@ -76,11 +76,11 @@ def _scatter(scope: Scope, factors: list[Expr], indices: Axes) -> Array | None:
                 break
     if not places:
         return None
+    places = {target: places[target] for target in ranked(places, scope.preferred)}
     steps = window_axes(list(places.values()))
     moving = tuple(dict.fromkeys(index for place in places.values() for index in free_indices(place)))
     body = total(substitute(product(*rest), places), [index for index in indices if index not in moving])
-    kept = tuple(index for index in free_indices(body) if index not in (*moving, scope.time))
-    kept = union([Array(S.One, (index,)) for index in kept], scope.preferred)
+    kept = ranked((index for index in free_indices(body) if index not in (*moving, scope.time)), scope.preferred)
     if any(isinstance(place, Label) for place in places.values()):
         return _scatter_labels(scope, scope.lower(body), places, indices, kept)
     inside = tuple(index for index, _, _ in steps[: len(steps) - len(places)])
@@ -111,7 +111,7 @@ def _scatter_labels(scope: Scope, values: Array, places: dict[Index, Expr], indi
     return Array(Op("scatter", values.node, shape(axes), Tuple(*(aligned(s, outer) for s in spots.values()))), axes)
 
 
-def _groups(scope: Scope, factors: list[Expr]) -> list[list[Expr]]:
+def _groups(scope: Scope, factors: list[Expr], indices: Axes) -> list[list[Expr]]:
     """The operands of a contraction: a factor joins one that has all its axes, and a mask joins every such one."""
     axes = {factor: set(free_indices(factor)) - {scope.time} for factor in factors}
     groups: list[list[Expr]] = []
@@ -125,6 +125,13 @@ def _groups(scope: Scope, factors: list[Expr]) -> list[list[Expr]]:
         return groups
     # A single operand is split, since a dot product is faster than a product and a sum.
     first, *rest = groups[0]
+    if (
+        scope.is_small
+        and len(axes[first]) == 2
+        and not axes[first] <= set(indices)
+        and axes[first] == axes[groups[0][-1]]
+    ):
+        return groups  # but not row by row, where the overhead is higher
     if first.is_Pow and first.exp == 2 and not rest:
         return [[first.base], [first.base]]
     return [[first], rest] if rest else groups

@@ -14,7 +14,17 @@ KERNELS = {
     "erf": "erf({0})",
 }
 
-_SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "pow": "**", "mod": "%", "matmul": "@", "and": "&"}
+_SIGNS = {
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "div": "/",
+    "pow": "**",
+    "mod": "%",
+    "matmul": "@",
+    "dot": "@",
+    "and": "&",
+}
 _NUMPY = {
     **KERNELS,
     **{name: f"{{0}} {sign} {{1}}" for name, sign in _SIGNS.items()},
@@ -23,6 +33,7 @@ _NUMPY = {
     "sqrt": "{np}.sqrt({0})",
     "where": "{np}.where({0}, {1}, {2})",
     "masked": "masked({0}, {1})",
+    "windows": "windows({0}, {rest}).copy()",
     "real": "{np}.asarray({0}, dtype)",
     "cast": "{0}.astype(dtype)",
     "copy": "{0}.copy()",
@@ -43,7 +54,7 @@ _NUMPY = {
     "einsum": "{np}.einsum({2}, {0}, {1})",
     "diagonal": "{np}.einsum({1}, {0})",
     "between": "({0}.min() >= {1}) & ({0}.max() <= {2})",
-    **{name: f"{name}({{0}}, {{rest}})" for name in ("windows", "fold", "scatter", "require")},
+    **{name: f"{name}({{0}}, {{rest}})" for name in ("fold", "scatter", "require")},
 }
 
 
@@ -53,6 +64,20 @@ class Target(NamedTuple):
     in_place: bool = True  # whether arrays can be written into
 
 
+LAMBDIFIED = Target(
+    "np",
+    _NUMPY
+    | {
+        "dot": "{0}.dot({1})",
+        "ones": "np.ones({0}, dtype)",
+        "indices": "np.indices({0})[{1}]",
+        "view": "windows({0}, {rest})",
+        "times_windows": "times_windows({0}, {rest})",
+        "ravel": "{0}.ravel()",
+        "reciprocal": "np.reciprocal({0})",
+        "between": "{0}.item({0}.argmin()) >= {1} and {0}.item({0}.argmax()) <= {2}",
+    },
+)
 TARGETS = {
     "numpy": Target("np", _NUMPY),
     "torch": Target(
@@ -64,6 +89,7 @@ TARGETS = {
             "erf": "torch.erf({0})",
             "real": "torch.tensor({0}, dtype=dtype, device=device)",
             "masked": "torch.where({0}, {1}, 0)",
+            "windows": "windows({0}, {rest})",
             "cast": "{0}.to(dtype)",
             "copy": "{0}.clone()",
             "zeros": "torch.zeros({0}, dtype=dtype, device=device)",
@@ -82,6 +108,7 @@ TARGETS = {
             "softplus": "jax.nn.softplus({0})",
             "erf": "jax.lax.erf({0})",
             "masked": "jnp.where({0}, {1}, 0)",
+            "windows": "windows({0}, {rest})",
             "store": "{0}.at[{1}].set({2})",
         },
         in_place=False,

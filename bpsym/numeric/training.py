@@ -15,7 +15,7 @@ from ..errors import InputError, suggest
 from ..model.sizes import length, solve_sizes
 from ..model.structure import Model, Role
 from ..model.values import to_arrays
-from .evaluator import TooLarge, refuse_too_large, refuse_wrong_names
+from .evaluator import TooLarge, refuse_missing, refuse_too_large
 from .faults import NotFinite
 from .function import lambdify
 
@@ -97,7 +97,7 @@ def _checked_rate(model: Model, rate: float | None) -> float:
 
 def _starting_parameters(model: Model, given: Arrays, random: np.random.Generator) -> Arrays:
     """Copies of the given ones; the others are normal, with the variance 1 over their longest axis."""
-    refuse_wrong_names(model, [*given, *model.updated])
+    refuse_missing(model, [*given, *model.updated])
     sizes = solve_sizes(model, {name: array.shape for name, array in given.items()})
     parameters = [quantity for quantity in model.given if quantity.role is Role.PARAMETER]
     shapes = {quantity.name: [length(axis, sizes) for axis in quantity.shape] for quantity in parameters}
