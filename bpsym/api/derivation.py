@@ -1,0 +1,188 @@
+"""The public derivation. Each method hands its work to the part that does it."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sympy import Eq, Expr
+
+from ..check.steps import check_steps
+from ..engine import steps as records
+from ..engine.fold import fold
+from ..errors import InputError, suggest
+from ..files import write_atomically
+from ..model.values import read_values
+from ..options import ENDINGS, Options
+from .document import Output, derived, document, step_markdown
+from .model import Model
+from .results import CheckResult
+from .standard import Standard
+
+if TYPE_CHECKING:
+    from ..numeric.evaluation import Evaluation
+    from ..numeric.training import Training
+
+Values = Mapping[str, Any] | str | PathLike[str] | None  # arrays by name, or a JSON, TOML or .npz file
+
+
+@dataclass(frozen=True)
+class Step:
+    """One chain of equalities, with its reasons."""
+
+    key: str  # such as "forward:z2" or "gradient:Theta1"
+    _record: records.Step = field(repr=False)
+    _among: records.Derivation = field(repr=False)
+
+    def to_markdown(self, **options: Any) -> str:
+        """`options` may be `lang`, `detail` and `width`."""
+        for name in options:
+            if name not in (known := ("lang", "detail", "width")):
+                raise InputError(f"a step has no option `{name}`", suggest(name, known))
+        return step_markdown(self._among, self._record, Options.of(**options))
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
+
+
+class Derivation:
+    """A model's gradients. The `options` of its methods are those of `bpsym derive`, with `_` for `-`."""
+
+    def __init__(self, model: Model) -> None:
+        if not isinstance(model, Model):
+            raise InputError("only a model can be derived", "Make one with bpsym.load, bpsym.network or bpsym.Model.")
+        self.model = model
+        self._record = derived(model.structure)
+
+    def gradient(self, name: str) -> Expr:
+        """The derived formula for one element of the gradient by `name`: the right side of `equation(name)`."""
+        return self.equation(name).rhs
+
+    def equation(self, name: str) -> Eq:
+        """`delta_NAME[indices] = formula`, where `delta_NAME` is the gradient of the cost by NAME.
+
+        The formula may hold further such gradients. `h:0` names the start `h[0,j]` of a recurrence.
+        """
+        model, backward = self._record.model, self._record.backward
+        if model.network and model.network.any_depth:
+            raise InputError("a network of any depth has no single parameters", "Give its widths instead.")
+        equations = {records.start_name(equation): equation for equation in backward}
+        if name not in equations:
+            problem = f"the backward pass has no gradient by `{name}`"
+            is_unasked = any(quantity.name == name for quantity in model.given)
+            raise InputError(problem, "Add it to `wrt`." if is_unasked else suggest(str(name), equations))
+        starts = [equation for equation in (*model.equations, *backward) if equation.is_start]
+        return Standard(model, starts).equation(equations[name].left, equations[name].written)
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        """The checked steps in the order of the page: forward, backward, and the updates."""
+        check_steps(self._record).require()
+        network = self._record.model.network
+        shown = fold(self._record) if network and network.any_depth else self._record
+        found = [result.index for result in shown.forward] + list(shown.assumptions)
+        found += [step for section in shown.sections for step in (*section.steps, *section.matrices)]
+        found += [result.index for result in shown.updates]
+        return tuple(Step(step.key, step, shown) for step in found)
+
+    def to_markdown(self, **options: Any) -> str:
+        """Without figures; `save` writes those too. `format="github"` gives GitHub's flavour."""
+        return self._document({"format": "markdown"} | options).text
+
+    def to_latex(self, **options: Any) -> str:
+        return self._document(options | {"format": "latex"}).text
+
+    def to_html(self, **options: Any) -> str:
+        return self._document(options | {"format": "html"}).text
+
+    def to_json(self, **options: Any) -> str:
+        return self._document(options | {"format": "json"}).text
+
+    def to_text(self, **options: Any) -> str:
+        return self._document(options | {"format": "text"}).text
+
+    def save(self, path: str | PathLike[str], **options: Any) -> None:
+        """Write the document, in any format: PDF and Word too. The format follows the file's ending."""
+        path = Path(path)
+        output = self._document({"format": ENDINGS.get(path.suffix.lower())} | options, f"{path.stem}-")
+        inputs = [self.model.structure.source.name]
+        for name, data in {path.name: output.data, **output.files}.items():
+            write_atomically(path.with_name(name), data, inputs)
+
+    def lambdify(self) -> Callable[..., tuple[Any, dict[str, Any]]]:
+        """A fast function from arrays, as keywords, to the cost (None for a layer) and the gradients by name."""
+        from ..numeric.function import lambdify
+
+        return lambdify(self._record)
+
+    def evaluate(self, values: Values = None) -> "Evaluation":
+        """The `cost`, `forward`, `gradients` and `updated` of one step. `values` overrides `[values]` by name."""
+        from ..numeric.evaluation import evaluate
+
+        return evaluate(self._record, self._values(values))
+
+    def train(
+        self,
+        steps: int,
+        values: Values = None,
+        *,
+        learning_rate: float | None = None,
+        batch_size: int | None = None,
+        batch_axis: str | None = None,
+        seed: int = 0,
+    ) -> "Training":
+        """Gradient descent, as `bpsym train` does it. The result has `cost`, `costs` and `parameters`."""
+        from ..numeric.training import train
+
+        for name, count, least in (("steps", steps, 0), ("batch_size", batch_size, 1), ("seed", seed, 0)):
+            if (count, name) != (None, "batch_size") and not (isinstance(count, Integral) and int(count) >= least):
+                raise InputError(f"`{name}` cannot be {count!r}", f"Give a whole number from {least} on.")
+        return train(self._record, self._values(values), steps, learning_rate, batch_size, batch_axis, seed)
+
+    def code(self, target: str = "numpy") -> str:
+        """A module for "numpy", "torch" or "jax" that needs no bpsym."""
+        from ..numeric.export import module_source
+
+        return module_source(self._record, target)
+
+    def check(self) -> CheckResult:
+        """Hold every step, and the lambdified function, to the numerical reference."""
+        return CheckResult(check_steps(self._record, numbers=True))
+
+    def check_claim(self, text: str, notation: str = "article") -> CheckResult:
+        """Judge a formula: LaTeX, or such as `grad(W[k,i]) = grad(z[k]) * x[i]`."""
+        from ..check.claims import check_claim
+
+        return CheckResult(check_claim(self.model.structure, text, notation))
+
+    def check_document(self, path: str | PathLike[str], notation: str = "article") -> CheckResult:
+        """Judge every formula of a Markdown or LaTeX file."""
+        from ..check.claims import check_document
+
+        return CheckResult(check_document(self.model.structure, Path(path), notation))
+
+    def __repr__(self) -> str:
+        return f"<Derivation of {self.model!r}>"
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
+
+    def _document(self, options: dict[str, Any], figures: str | None = None) -> Output:
+        output = document(self.model.structure, Options.of(**options), figures)
+        for note in output.notes:
+            warnings.warn(note, stacklevel=3)
+        return output
+
+    def _values(self, values: Values) -> dict[str, Any]:
+        model = self.model.structure
+        given = read_values(model, Path(values)) if isinstance(values, str | PathLike) else values
+        return {**model.values, **(given or {})}
+
+
+def derive(model: Model) -> Derivation:
+    """Derive the gradients of a model, step by step."""
+    return Derivation(model)

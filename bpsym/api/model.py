@@ -1,0 +1,66 @@
+"""The public model: from a file, from a list of widths, or from the keys of a model file."""
+
+from collections.abc import Sequence
+from os import PathLike, fspath
+from typing import Any
+
+from ..model import structure
+from ..model.build import build
+from ..model.load import load as load_structure
+from ..model.source import Source
+from .document import model_markdown
+
+
+class Model:
+    """A validated model. The keywords are the keys of a model file; None stands for a key that is left out.
+
+    Model(equations="J = (w*x - y)^2", inputs={"x": [], "y": []}, parameters={"w": []})
+    """
+
+    def __init__(self, **keys: Any) -> None:
+        self.structure: structure.Model = build(_given(keys), Source("<model>"))
+
+    @property
+    def title(self) -> str:
+        return self.structure.title
+
+    @property
+    def wrt(self) -> tuple[str, ...]:
+        """The names to differentiate by."""
+        return self.structure.wrt
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """Copies of the arrays in `[values]`, by name."""
+        return {name: array.copy() for name, array in self.structure.values.items()}
+
+    def __repr__(self) -> str:
+        return f"<Model {self.title or self.structure.cost!r} by {', '.join(self.wrt)}>"
+
+    def _repr_markdown_(self) -> str:
+        return model_markdown(self.structure)
+
+
+def load(model: str | PathLike[str]) -> Model:
+    """The model in a TOML file or, where there is no such file, the bundled example of that name."""
+    loaded = Model.__new__(Model)
+    loaded.structure = load_structure(fspath(model))
+    return loaded
+
+
+def network(
+    layers: Sequence[int | str] | str,
+    activation: str | Sequence[str] | None = None,
+    cost: str | None = None,
+    bias: str | None = None,
+    batch: int | str | None = None,
+    l2: float | None = None,
+    **keys: Any,
+) -> Model:
+    """A layered network, as in a model file's `[network]`. Further keywords are the file's top-level keys."""
+    shorthand = {"layers": layers, "activation": activation, "cost": cost, "bias": bias, "batch": batch, "l2": l2}
+    return Model(**keys | {"network": _given(shorthand)})
+
+
+def _given(keys: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if value is not None}
