@@ -1,7 +1,7 @@
 """One element of a formula as a student would work it: sums written out, and then the numbers put in."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 
@@ -38,7 +38,13 @@ TYPED_DIGITS = 6  # a given value with no more digits is shown as it is, whateve
 SLACK = 3  # units of the last digit, by which the arithmetic on the page may miss its result
 
 At = Mapping[Index, int]
-_PRIMITIVES = {"abs": abs, "max": max, "min": min, "sign": np.sign, "step": lambda u: (1 + np.sign(u)) / 2}
+_PRIMITIVES: dict[str, Callable[..., float]] = {
+    "abs": abs,
+    "max": max,
+    "min": min,
+    "sign": np.sign,
+    "step": lambda u: (1 + np.sign(u)) / 2,
+}
 
 
 class _TooLong(Exception):
@@ -157,7 +163,13 @@ class Arithmetic:
         first = list(islice(terms(places), self._longest + 1))
         if len(first) <= self._longest:
             return first
-        return [*first[: self._longest // 3], ELLIPSIS, next(terms(reversed(places)))]
+        # Those that are 0 with these values hide behind the dots, since they would show nothing.
+        head = list(islice(filter(self._counts, terms(places)), self._longest // 3)) or first[:1]
+        last = next(filter(self._counts, terms(reversed(places))), head[0])
+        return [*head, ELLIPSIS, *([] if last in head else [last])]
+
+    def _counts(self, term: Expr) -> bool:
+        return all(self.value(factor) for factor in factors_of(term) if isinstance(factor, Entry))
 
     def value(self, element: Expr) -> float:
         """Of an entry with whole-number subscripts, or of the gradient by one."""

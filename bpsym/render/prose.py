@@ -30,19 +30,23 @@ class Prose:
         cost_is_sum = step.reason.rule is Rule.COST and any(s.has(Total) for s in step.sides) and step.left.has(Index)
         sentences = [self.sentence(step.reason, "sum" * cost_is_sum)]
         reasons = [link.reason for link in step.links if link.reason]
+        put_in = reasons if [reason.rule for reason in reasons] == [Rule.SUBSTITUTE] else []
         said = [Reason(Rule.DIFFERENTIATE)] if step.reason.rule in (Rule.COST, Rule.LOCAL) else []
-        # "With this ..." must be followed by the formula, so one such sentence cites all that is put in.
-        if leading := [remark for remark in step.remarks if remark.rule in LEADING]:
-            said += reasons if [reason.rule for reason in reasons] == [Rule.SUBSTITUTE] else []
-            own = [remark for remark in leading if remark.rule is leading[0].rule is Rule.USE_LOCAL] or leading[:1]
-            cites = tuple(key for remark in own for key in remark.cites)
-            known = self.writer.cite([key for reason in (*said, *leading) for key in reason.cites if key not in cites])
-            if self.writer.cite(cites):
-                sentences.append(
-                    self.sentence(replace(leading[0], cites=cites), "many" * (len(cites) > 1), known=known)
-                )
+        if using := self._using([remark for remark in step.remarks if remark.rule in LEADING], put_in):
+            sentences.append(using)
+            said += put_in
         links = (replace(link, reason=None) if link.reason in said else link for link in step.links)
         return sentences, replace(step, links=tuple(links))
+
+    def _using(self, lemmas: list[Reason], put_in: list[Reason]) -> Text:
+        """One sentence for all that a step takes from above, since the formula must follow "With this ..."."""
+        cited = [key for reason in (*put_in, *lemmas) for key in reason.cites]
+        if not self.writer.cite(cited):
+            return ()
+        slope = next((lemma for lemma in lemmas if lemma.rule is Rule.USE_SLOPE), None)
+        if slope is None:
+            return self.sentence(Reason(Rule.USE_LOCAL, cites=tuple(cited)))
+        return self.sentence(slope, known=self.writer.cite([key for key in cited if key not in slope.cites]))
 
     def sentence(self, reason: Reason, situation: str = "", **slots: Slot) -> Text:
         """A wording may use the slots that its rule's subjects give."""

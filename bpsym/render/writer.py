@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
+from typing import TypeAlias
 
 from sympy import Expr
 
@@ -12,7 +13,7 @@ from ..options import Options
 from .language import Language
 from .page import Block, Chain, Display, Heading, Paragraph, Span, Text, formula
 
-Slot = Text | Expr | Sequence[Expr] | int
+Slot: TypeAlias = Text | Expr | Sequence[Expr] | int
 NUMBER_ROOM = 1 / 9  # of the width, for an equation's number
 
 

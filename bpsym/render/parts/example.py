@@ -9,7 +9,7 @@ from sympy import Expr
 from ...algebra.equations import Equation
 from ...algebra.matrices import ALL, Transposed
 from ...algebra.nodes import Entry, Gradient, names
-from ...engine.steps import Derivation
+from ...engine.steps import Derivation, gradient_key
 from ...notation.numerals import BLANK, ELLIPSIS, Numeral, Numerals
 from ...numeric.evaluation import Evaluation
 from ..arithmetic import Arithmetic
@@ -22,7 +22,7 @@ from .network import stated_sizes
 WORKED_ELEMENTS = 4  # a larger array has only one element worked out
 ROWS = COLUMNS = 8  # of a matrix written out
 MATRIX_SHARE = 0.8  # of the width
-GIVEN_SLICES, COMPUTED_SLICES = 8, 2  # of an array with more than two axes
+GIVEN_SLICES, COMPUTED_SLICES = 16, 1  # of an array with more than two axes
 TABLE_ROWS = 9  # for one parameter
 
 
@@ -54,8 +54,8 @@ class Example:
         notes = []
         if shifted := [quantity.name for quantity in given if quantity.first != 1]:
             notes.append(writer.say("example.labels", names=writer.names(shifted)))
-        if cut := [q.name for q in given if np.prod(self.numbers.arrays[q.name].shape[:-2]) > GIVEN_SLICES]:
-            notes.append(writer.say("example.slices", names=writer.names(cut)))
+        if any(array.ndim > 2 for array in self.numbers.arrays.values()):
+            notes.append(writer.say("example.slices"))
         if not self.asks:
             notes.append(writer.say("example.rounding", digits=writer.options.precision))
             computed = (self.evaluation.forward | self.evaluation.named_gradients).values()
@@ -96,7 +96,8 @@ class Example:
         results = [r for r in (*derivation.forward, *derivation.summary) if r.index.result == equation.written]
         steps = [step for part in derivation.sections for step in part.steps if step.result == equation.written]
         steps += [step for result in results for step in (result.index, result.matrix) if step]
-        own = (step.key for step in steps if step.quantity == equation.left.primal.name)
+        own = [step.key for step in steps if step.quantity == equation.left.primal.name]
+        own += [gradient_key(equation.left.primal)] if equation.left.is_gradient else []
         return next(filter(None, (self.writer.cite([key]) for key in own)), ())
 
     def _left(self, name: str, place: Sequence[int] | None = None) -> Expr:
@@ -107,7 +108,7 @@ class Example:
         is_read = any(name in names(equation.written) for equation in self.derivation.backward)
         return Gradient(entry.primal) if entry.is_gradient and not is_read else entry
 
-    def _worked(self, left: Expr, equation: Equation, place: Sequence[int], result: float) -> Line:
+    def _worked(self, left: Expr, equation: Equation, place: Sequence[int], result: float | np.ndarray) -> Line:
         at = {index: position + 1 for index, position in zip(equation.indices, place, strict=True)}
         sides, relations, printed = [left], [], self.writer.printer.math
         for side, is_exact in self.numbers.chain(equation.written, at, float(result)):

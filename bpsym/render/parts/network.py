@@ -7,7 +7,7 @@ from sympy import Integer
 
 from ...algebra.functions import Call
 from ...algebra.layers import LAST_LAYER, split_layer
-from ...algebra.nodes import Entry, Size, walk
+from ...algebra.nodes import Entry, Size, names, walk
 from ...engine.steps import Derivation, Reason, Result, Rule, Step
 from ...model.structure import Model, Quantity, Role
 from ..language import joined
@@ -55,11 +55,15 @@ def stated_sizes(prose: Prose, sizes: dict[str, int]) -> Text:
     return prose.writer.language.listed(stated)
 
 
+def _is_folded(model: Model) -> bool:
+    return any("@" in name for name in model.quantities)
+
+
 def _lead(writer: Writer, model: Model, equations: int) -> Text:
     if model.network is None:
         return writer.say("network.forward", "time" if model.time_sizes else "one" if equations == 1 else "")
     widths, layer = model.network.widths, writer.printer.notation.layer
-    if any("@" in name for name in model.quantities):
+    if _is_folded(model):
         last = LAST_LAYER if model.network.any_depth else layer(Integer(len(widths)))
         return writer.say("network.forward_deep", first=layer(Integer(1)), last=last)
     listed = writer.language.listed([writer.math(width) for width in widths])
@@ -99,7 +103,16 @@ def _notes(writer: Writer, prose: Prose, steps: Sequence[Step]) -> list[Text]:
 
 def _symbols(writer: Writer, derivation: Derivation) -> Iterator[tuple[Text, ...]]:
     """The rows of the table of symbols. Neighbours of the same shape and meaning share one."""
-    for described, group in groupby(derivation.model.quantities.values(), lambda q: _described(writer, derivation, q)):
+    # A folded model also holds the neighbours of layer l, which need no row of their own.
+    model = derivation.model
+    defined = {result.index.quantity for result in derivation.forward}
+    read = {name for result in derivation.forward for name in names(result.index.result)}
+    listed = [
+        q
+        for name, q in model.quantities.items()
+        if name in defined or q.is_given and (name in read or not _is_folded(model))
+    ]
+    for described, group in groupby(listed, lambda quantity: _described(writer, derivation, quantity)):
         symbols = [writer.names([quantity.name]) for quantity in group]
         for start in range(0, len(symbols), _SYMBOLS_IN_A_ROW):
             yield joined(symbols[start : start + _SYMBOLS_IN_A_ROW], ", "), *described
