@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from sympy import Expr
 
+from ..algebra.forms import plain
 from ..algebra.indices import canonical, free_indices, substitute
 from ..algebra.nodes import Entry, Factors, Holds, Reduction, Total, entries, names, reads_gradient, rebuild
-from ..algebra.forms import plain
 from ..algebra.sums import multiply_out, pull
 from ..model.structure import Model
 from .recognise import match

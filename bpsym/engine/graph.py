@@ -36,6 +36,8 @@ class Graph:
         calls = [node for node in walk(right) if isinstance(node, Call) and equation.name in names(node)]
         if any(node.builtin.activation for node in calls):
             return True
+        if readers[0] is self.model.objective:
+            return False
         return (
             equation.right.has(Total) and names(right) == [equation.name] and (bool(calls) or isinstance(right, Entry))
         )

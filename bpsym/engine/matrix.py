@@ -53,7 +53,7 @@ class _Reader:
         """The array whose element at (row, column) is `expr`; a scalar is repeated."""
         form = self.form(expr, row, column)
         ones = [self._ones(*axes) for axes in ((row, None), (None, column)) if any(axes)]
-        return form if is_array(form) or not ones else product(form, _matmul(*ones))
+        return form if is_array(form) or not ones or form == 0 else product(form, _matmul(*ones))
 
     def form(self, expr: Expr, row: Axis, column: Axis) -> Expr:
         """As `full`, but a scalar stays one."""

@@ -16,7 +16,7 @@ def weight(expr: Expr) -> float:
     if isinstance(expr, Entry) or isinstance(expr, Holds) and expr.on_positions:
         return 1
     if expr.is_Atom:
-        return 0 if expr.is_Number else 0.25
+        return 0 if expr in (1, -1) else 0.0625 if expr.is_Number else 0.25
     if isinstance(expr, Reduction):
         return 1 + weight(expr.body)
     if expr.is_Pow:
@@ -66,8 +66,6 @@ def factor(expr: Expr) -> Expr:
             part = base ** min(exponents, key=abs)
             common *= part if not guarded or isinstance(part, Entry) or not entries(part) else 1
     numbers = [term.as_coeff_Mul()[0] for term in expr.args]
-    if common == 1:
-        return expr
     if len(set(map(abs, numbers))) == 1:
         common *= max(numbers)
     factored = common * Add(*(term / common for term in expr.args))

@@ -6,8 +6,8 @@ from sympy import Add, Expr, Mul
 
 from ..algebra.equations import Equation
 from ..algebra.forms import is_subtracted, plain
-from ..algebra.nodes import Entry, Factors, Gradient, Holds, entries, walk
-from ..algebra.sums import contract, decided, outer_index, pull
+from ..algebra.nodes import Entry, Factors, Gradient, Holds, Total, entries, walk
+from ..algebra.sums import contract, decided, multiply_out, outer_index, pull
 from ..model.structure import Model
 from . import rewrites
 from .facts import Facts
@@ -19,6 +19,7 @@ from .steps import Link, Reason, Rule, gradient_key
 MOST_REWRITES = 12
 LONGEST_SUBSTITUTED = 40
 WORTH_SUBSTITUTING = 0.75  # of the length before anything cancels
+WORTH_A_STATISTIC = 0.95
 
 
 class Simplifier:
@@ -37,6 +38,14 @@ class Simplifier:
                 break
             links.append(link)
         return links
+
+    def settled(self, shown: Expr, length: float) -> list[Link]:
+        """The links after formulas were put in, to a total weight of `length`: what cancels goes first."""
+        bare = decided(plain(shown))
+        if weight(bare) < length - 0.9:
+            return [Link(pull(bare), Reason(Rule.CANCEL)), *self.links(pull(bare))]
+        first = [Link(bare), *filter(None, [self.recognised(bare)])]
+        return first + self.links(first[-1].expr)
 
     def recognised(self, expr: Expr) -> Link | None:
         found: list[Entry] = []
@@ -60,10 +69,9 @@ class Simplifier:
             if length > LONGEST_SUBSTITUTED:
                 continue
             shown = expr.xreplace({entry: Factors(value) for entry, value in values.items()})
-            bare = pull(decided(plain(shown)))
-            links = [Link(shown, substitution(group))]
-            links += [Link(bare, Reason(Rule.CANCEL) if weight(bare) < length - 0.9 else None), *self.links(bare)]
-            if weight(links[-1].expr) <= max(weight(expr) + 0.5, WORTH_SUBSTITUTING * length):
+            links = [Link(shown, substitution(group)), *self.settled(shown, length)]
+            worth = WORTH_SUBSTITUTING if group != tuple(statistics) else WORTH_A_STATISTIC
+            if weight(links[-1].expr) <= max(weight(expr) + 0.5, worth * length):
                 return links + self.substituted(links[-1].expr, rank, formulas)
         return []
 
@@ -76,12 +84,21 @@ class Simplifier:
             by(Rule.PULL, pull)
             or by(Rule.CANCEL, lambda e: decided(rewrites.cancel(e)))
             or self.recognised(expr)
-            or self.facts.assumed(expr)
-            or self.facts.derived(expr)
+            or self._fact(expr)
+            or by(Rule.COLLECT, self._split)
             or by(Rule.FACTOR, rewrites.factor)
             or by(Rule.COLLECT, rewrites.collect)
             or by(Rule.COLLECT, self._turned)
         )
+
+    def _fact(self, expr: Expr) -> Link | None:
+        return self.facts.assumed(expr) or self.facts.derived(expr)
+
+    def _split(self, expr: Expr) -> Expr:
+        """Σ (p - y) = Σ p - Σ y, where a fact tells one of those."""
+        if not any(total.body.is_Add for total in expr.atoms(Total)) or weight(expr) > LONGEST_SUBSTITUTED:
+            return expr
+        return split if self._fact(split := multiply_out(expr)) else expr
 
     def _turned(self, expr: Expr) -> Expr:
         """-(y - p) is p - y, unless the difference is the author's."""

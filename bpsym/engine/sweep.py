@@ -8,7 +8,7 @@ from ..algebra.equations import Equation
 from ..algebra.forms import factors_of, plain, product, series
 from ..algebra.indices import free_indices
 from ..algebra.nodes import Entry, Gradient, Partial, Total, entries, names, reads_gradient
-from ..algebra.sums import any_index, contract, decided, pull
+from ..algebra.sums import any_index, contract
 from ..model.structure import Model, Role
 from .graph import Graph
 from .lemmas import Lemmas
@@ -37,6 +37,8 @@ class Sweep:
         steps: list[Step] = []
         remarks = self._remarks(target, paths)
         for path in paths:
+            if self._is_constant(path) and self._open[path.reader.gradient.name].right == 0:
+                continue
             lemmas, cited = self.lemmas.for_path(path, target, name, is_alone=len(paths) == 1)
             steps, remarks = steps + lemmas, remarks + cited
 
@@ -82,14 +84,9 @@ class Sweep:
                 upstream = self._open[upstream.name].at(upstream, self._open[upstream.name].written)
             values.append(S.Zero if 0 in (upstream, slope) else path.term(joined(upstream, slope, path.limits)))
         shown = series(*values)
-        bare = decided(plain(shown))
-        has_cancelled = weight(bare) < sum(weight(plain(f)) for v in values for f in _factors(v)) - 0.9
-        links = [
-            Link(series(*rule)),
-            Link(shown, substitution(tuple(path.reader.gradient for path in at_once)) if at_once else None),
-            Link(pull(bare), Reason(Rule.CANCEL)) if has_cancelled else Link(bare),
-        ]
-        return links + self.simplifier.links(links[-1].expr)
+        length = sum(weight(plain(factor)) for value in values for factor in _factors(value))
+        put_in = substitution(tuple(path.reader.gradient for path in at_once)) if at_once else None
+        return [Link(series(*rule)), Link(shown, put_in), *self.simplifier.settled(shown, length)]
 
     def _is_constant(self, path: Path) -> bool:
         """Whether the reader's gradient is 0, or a short scalar such as λ/2m that needs no name."""
@@ -147,9 +144,7 @@ def _factors(shown: Expr) -> list[Expr]:
 
 def _without_idle(links: list[Link], order: Order) -> list[Link]:
     """Drop a link that only tidies the one before, unless the chain would end on an untidy one."""
-    kept = links[:1]
-    for number, link in enumerate(links[1:], 1):
-        is_tidying = link.reason is None and number > 1
-        if not is_tidying or number == len(links) - 1 and not is_settled(order.arranged(kept[-1].expr)):
-            kept.append(link)
-    return kept
+    kept = [link for number, link in enumerate(links) if link.reason or number < 2]
+    if kept[-1] is links[-1] or is_settled(order.arranged(kept[-1].expr)):
+        return kept
+    return [*(kept if kept[-1].reason else kept[:-1]), links[-1]]

@@ -5,8 +5,8 @@ from typing import Any
 
 from sympy import Expr, Integer
 
-from ..algebra.nodes import Size, position
 from ..algebra.forms import plain
+from ..algebra.nodes import Size, position
 from ..errors import InputError, Place
 from ..limits import AXES
 from .elaborate import Elaborator

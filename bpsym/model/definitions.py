@@ -83,12 +83,12 @@ def define(statements: list[Syntax], scope: Scope, stated: Mapping[str, Shape]) 
     for statement in statements:
         reader = NamingElaborator(scope, statement, known, taken)
         left, right = _sides(statement, reader, statement.parts[0].text in stated)
-        equation = finished(left, right, taken, statement.place)
+        equation = finished(left, reader.unnested(right), taken, statement.place)
         if any(other.left == left for other in equations if equation.is_start):
             raise InputError(f"this start of `{left.name}` is defined twice", "Keep one.", statement.place)
         equations += [*reader.introduced, equation]
         reads += reader.reads
-    for letter in "zp":  # a lone `z_h` is just `z`
+    for letter in "zpu":  # a lone `z_h` is just `z`
         alike = [name for name in known.values() if name[0] == letter]
         if len(alike) == 1 and "_" in alike[0] and letter not in taken:
             scope.quantities[letter] = replace(scope.quantities.pop(alike[0]), name=letter)

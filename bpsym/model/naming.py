@@ -1,4 +1,4 @@
-"""Names for the parts of an equation that a textbook would name: pre-activations, and a softmax inside."""
+"""Names for the parts of an equation that a textbook would name: a pre-activation, an inner softmax or product."""
 
 from collections.abc import Collection
 from itertools import chain, count
@@ -6,9 +6,10 @@ from itertools import chain, count
 from sympy import Expr
 
 from ..algebra.equations import Equation
+from ..algebra.forms import factors_of
 from ..algebra.indices import canonical, free_indices, lettered, substitute, unshadow
 from ..algebra.layers import split_layer
-from ..algebra.nodes import Entry, Index
+from ..algebra.nodes import Entry, Holds, Index, Total, entries, rebuild
 from ..errors import InputError, Place
 from ..limits import AXES
 from .constants import vetted
@@ -44,6 +45,7 @@ class NamingElaborator(Elaborator):
     def named(self, tensor: Tensor, letter: str, syntax: Syntax) -> Tensor:
         if self.guarded or letter == "p" and syntax is self.statement.parts[1]:
             return tensor
+        tensor = tensor._replace(expr=self.unnested(tensor.expr))
         free = free_indices(tensor.expr)
         indices = [index for index in self._made if index in free and index not in tensor.axes] + list(tensor.axes)
         form = canonical(
@@ -56,10 +58,23 @@ class NamingElaborator(Elaborator):
             self.introduced.append(finished(Entry(name, *indices), tensor.expr, self.taken, self.statement.place))
         return tensor._replace(expr=Entry(self.known[form], *indices))
 
+    def unnested(self, expr: Expr, is_inside: bool = False) -> Expr:
+        """Name each weighted sum inside a sum or a power, so that no local derivative is a whole Jacobian."""
+        if any(isinstance(factor, Holds) for factor in factors_of(expr)):  # it may be undefined where that is 0
+            return expr
+        if is_inside and isinstance(expr, Total) and _is_weighted_sum(expr):
+            return self.named(Tensor(expr), "u", self.statement).expr
+        is_inside = is_inside or isinstance(expr, Total) or bool(expr.is_Pow and expr.exp.is_positive)
+        return rebuild(expr, [self.unnested(arg, is_inside) for arg in expr.args])
+
     def _fresh(self, letter: str) -> str:
         """`z2` beside `a2`, `z_h` beside `h`."""
         owner = self.statement.parts[0].text
         layer = split_layer(owner)[1]
         first = [] if layer is None else [f"{letter}{layer}"]
         more = (f"{letter}_{owner}_{n}" for n in count(2))
-        return next(n for n in chain(first, (f"{c}_{owner}" for c in letter + "uv"), more) if n not in self.taken)
+        return next(n for n in chain(first, (f"{c}_{owner}" for c in letter + "vw"), more) if n not in self.taken)
+
+
+def _is_weighted_sum(total: Total) -> bool:
+    return sum(bool(entries(factor)) for factor in factors_of(total.body)) > 1
