@@ -15,9 +15,9 @@ from ..check.steps import check_steps
 from ..engine import steps as records
 from ..engine.fold import fold
 from ..errors import InputError, suggest
-from ..files import write_atomically
 from ..model.values import read_values
 from ..options import ENDINGS, Options
+from .display import Cell, cell
 from .document import Output, derived, document, step_markdown
 from .model import Model
 from .results import CheckResult
@@ -91,27 +91,30 @@ class Derivation:
 
     def to_markdown(self, **options: Any) -> str:
         """Without figures; `save` writes those too. `format="github"` gives GitHub's flavour."""
-        return self._document({"format": "markdown"} | options).text
+        return self._text(options, "markdown", "github")
 
     def to_latex(self, **options: Any) -> str:
-        return self._document(options | {"format": "latex"}).text
+        return self._text(options, "latex")
 
     def to_html(self, **options: Any) -> str:
-        return self._document(options | {"format": "html"}).text
+        return self._text(options, "html")
 
     def to_json(self, **options: Any) -> str:
-        return self._document(options | {"format": "json"}).text
+        return self._text(options, "json")
 
     def to_text(self, **options: Any) -> str:
-        return self._document(options | {"format": "text"}).text
+        return self._text(options, "text")
 
     def save(self, path: str | PathLike[str], **options: Any) -> None:
         """Write the document, in any format: PDF and Word too. The format follows the file's ending."""
-        path = Path(path)
-        output = self._document({"format": ENDINGS.get(path.suffix.lower())} | options, f"{path.stem}-")
-        inputs = [self.model.structure.source.name]
-        for name, data in {path.name: output.data, **output.files}.items():
-            write_atomically(path.with_name(name), data, inputs)
+        path, model = Path(path), self.model.structure
+        chosen = Options.of(**{"format": ENDINGS.get(path.suffix.lower())} | options)
+        inputs = [Path(model.source.name), *(p for p in [chosen.values] if isinstance(p, Path))]
+        _noted(document(model, chosen, f"{path.stem}-"), 3).save(path, inputs)
+
+    def show(self, **options: Any) -> Cell:
+        """The document with its figures, for a notebook to display."""
+        return cell(self.model.structure, **options)
 
     def lambdify(self) -> Callable[..., tuple[Any, dict[str, Any]]]:
         """A fast function from arrays, as keywords, to the cost (None for a layer) and the gradients by name."""
@@ -169,18 +172,27 @@ class Derivation:
         return f"<Derivation of {self.model!r}>"
 
     def _repr_markdown_(self) -> str:
-        return self.to_markdown()
+        return self.show().text
 
-    def _document(self, options: dict[str, Any], figures: str | None = None) -> Output:
-        output = document(self.model.structure, Options.of(**options), figures)
-        for note in output.notes:
-            warnings.warn(note, stacklevel=3)
-        return output
+    def _text(self, options: dict[str, Any], *formats: str) -> str:
+        chosen = Options.of(**{"format": formats[0]} | options)
+        if chosen.format not in formats:
+            raise InputError(f"this method writes {formats[0]}", "Leave `format` out, or use `save`.")
+        return _noted(document(self.model.structure, chosen), 4).text
 
     def _values(self, values: Values) -> dict[str, Any]:
         model = self.model.structure
-        given = read_values(model, Path(values)) if isinstance(values, str | PathLike) else values
-        return {**model.values, **(given or {})}
+        if isinstance(values, str | PathLike):
+            values = read_values(model, Path(values))
+        elif not isinstance(values, Mapping | None):
+            raise InputError("the values have no names", 'Give a dictionary, such as {"x": [0.05, 0.1]}, or a file.')
+        return {**model.values, **(values or {})}
+
+
+def _noted(output: Output, stacklevel: int) -> Output:
+    for note in output.notes:
+        warnings.warn(note, stacklevel=stacklevel)
+    return output
 
 
 def derive(model: Model) -> Derivation:

@@ -8,7 +8,7 @@ from ..model import structure
 from ..model.build import build
 from ..model.load import load as load_structure
 from ..model.source import Source
-from .document import model_markdown
+from .display import cell
 
 
 class Model:
@@ -38,7 +38,7 @@ class Model:
         return f"<Model {self.title or self.structure.cost!r} by {', '.join(self.wrt)}>"
 
     def _repr_markdown_(self) -> str:
-        return model_markdown(self.structure)
+        return cell(self.structure, sections=("network", "cost")).text
 
 
 def load(model: str | PathLike[str]) -> Model:

@@ -1,10 +1,15 @@
 """The public result of a check."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from textwrap import indent
 from typing import Any
 
 from ..check.steps import Report
-from ..check.verdicts import Verdict, Verdicts
+from ..check.verdicts import SKIPPED, WRONG, Verdict, Verdicts
+from ..render.markup import markdown
+from ..render.page import words
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,3 +36,32 @@ class CheckResult:
 
     def __repr__(self) -> str:
         return str(self.found)
+
+    def _repr_markdown_(self) -> str:
+        lines = str(self.found).split("\n")
+        if isinstance(self.found, Verdicts):
+            parts = [*(part for verdict in self.verdicts for part in _verdict(verdict)), _prose(lines[-1])]
+        else:
+            parts = [re.sub(r"\b(\d)e-0?(\d+)", r"$\1 \\times 10^{-\2}$", _prose(line)) for line in lines]
+        return "\n\n".join(parts)
+
+
+def _verdict(verdict: Verdict) -> Iterator[str]:
+    link = f", link {verdict.link}" * (verdict.link > 1)
+    yield f"**Line {verdict.line}{link}: {verdict.verdict}.** {_prose(verdict.reason)}"
+    if verdict.verdict != SKIPPED and verdict.claim:
+        yield _formula(verdict.claim_latex, verdict.claim)
+    if verdict.counterexample:
+        yield _prose(f"Counterexample: {verdict.counterexample}.")
+    if verdict.verdict == WRONG and verdict.right:
+        yield from ("The right formula:", _formula(verdict.right_latex, verdict.right))
+
+
+def _formula(latex: str, typed: str) -> str:
+    return f"$$\n{latex}\n$$" if latex else indent(typed, "    ")
+
+
+def _prose(message: str) -> str:
+    """A message as Markdown: what it quotes stays code, and the rest stays text."""
+    pieces = re.split("(`[^`]+`)", " ".join(message.split()))
+    return "".join(piece if number % 2 else markdown(words(piece)) for number, piece in enumerate(pieces))
