@@ -85,11 +85,7 @@ class Options:
     @classmethod
     def parse(cls, words: Sequence[str], **defaults: Any) -> "Options":
         """From command-line words, such as `["--lang", "zh"]`, which override `defaults`."""
-        command = click.Command("derive", params=[*command_line()], add_help_option=False)
-        try:
-            given = command.make_context("derive", list(words)).params
-        except click.UsageError as error:
-            raise InputError(error.format_message(), "`bpsym derive --help` lists the options.") from None
+        given = collect(words, command_line())
         return cls.of(**defaults | {name: value for name, value in given.items() if value not in (None, ())})
 
 
@@ -110,6 +106,32 @@ def command_line() -> list[click.Option]:
             )
         )
     return options
+
+
+def network_options() -> list[click.Option]:
+    """A layered network in place of a model's file: the keys of `[network]`, and the learning rate."""
+    return [
+        click.Option([flag], metavar=metavar, type=float if metavar == "NUMBER" else None, help=help)
+        for flag, metavar, help in (
+            ("--layers", "N,N,...", "A layered network in place of MODEL: its widths, or L for any depth."),
+            ("--activation", "NAME,...", "With --layers: one, or one for each layer; g leaves it open."),
+            ("--cost", "NAME", "With --layers: squared_error or cross_entropy."),
+            ("--bias", "KIND", "With --layers: unit, shared or none."),
+            ("--batch", "SIZE", "With --layers: the number of samples, or a name such as m."),
+            ("--l2", "NUMBER", "With --layers: the strength of the weight decay."),
+            ("--learning-rate", "NUMBER", "With --layers: for the worked example."),
+        )
+    ]
+
+
+def collect(words: Sequence[str], parameters: Sequence[click.Parameter]) -> dict[str, Any]:
+    """What command-line words give for each parameter."""
+    command = click.Command("derive", params=list(parameters), add_help_option=False)
+    try:
+        return command.make_context("derive", list(words)).params
+    except click.UsageError as error:
+        remedy = "`bpsym derive --help` lists the options. A path with spaces goes in quotes."
+        raise InputError(error.format_message(), remedy) from None
 
 
 def _flag(option: Field[Any]) -> str:

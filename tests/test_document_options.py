@@ -1,9 +1,16 @@
 """Options, from Python and from the command line."""
 
+import sys
+from dataclasses import replace
+
 import pytest
 from pages import written
 from support import run
 
+from bpsym.algebra.forms import product
+from bpsym.cli.derive import command
+from bpsym.engine.derive import derive
+from bpsym.engine.steps import Link
 from bpsym.errors import InputError
 from bpsym.options import Options
 
@@ -77,6 +84,13 @@ def test_markdown_points_only_at_figures_that_were_written(tmp_path):
         assert "<svg" in (tmp_path / f"week (1)-a-{name}.svg").read_text("utf-8")
 
 
+def test_a_terminal_gets_unicode(monkeypatch, capsys):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    command.main(["mazur"], standalone_mode=False)
+    page = capsys.readouterr().out
+    assert "∂E/∂Θ⁽²⁾" in page and "$" not in page
+
+
 def test_layers_needs_no_file():
     page = run("derive", "--layers", "2，3，2", "--activation", "tanh,softmax", "--cost", "cross_entropy").stdout
     assert r"\tanh" in page and "softmax" in page and "## A worked example" not in page
@@ -114,12 +128,6 @@ def test_incomplete_values_are_noted(tmp_path):
 
 
 def test_no_page_is_written_if_a_step_is_wrong(tmp_path, monkeypatch):
-    from dataclasses import replace
-
-    from bpsym.algebra.forms import product
-    from bpsym.engine.derive import derive
-    from bpsym.engine.steps import Link
-
     def corrupted(model):
         derivation = derive(model)
         first, *others = derivation.sections

@@ -7,13 +7,12 @@ import zipfile
 from dataclasses import replace
 from html import unescape
 from io import BytesIO
-from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from pages import blocks, example, flat, structure, written
-from support import needs
+from support import ROOT, needs
 
 from bpsym.api.document import document
 from bpsym.errors import InputError
@@ -21,7 +20,6 @@ from bpsym.examples import example_names
 from bpsym.notation.text import columns
 from bpsym.options import Options
 
-ROOT = Path(__file__).parent.parent
 TITLE = r"50% & <script> \input{a} {{7*7}} $_ [a](b) `c` -- #"
 LANGUAGES = ("en", "zh")
 PARSER = MarkdownIt().enable("table").use(dollarmath_plugin, allow_space=False, allow_digits=False)
@@ -74,9 +72,7 @@ def test_a_title_cannot_steer_a_terminal():
 
 
 @pytest.mark.slow
-@needs("pdflatex")
-@needs("xelatex")
-@needs("pdftotext")
+@needs("pdflatex", "xelatex", "pdftotext")
 @pytest.mark.parametrize("title", [TITLE, "Θ 与 δ 的推导"])
 def test_a_title_stays_text_in_pdf(titled, title):
     pdf = document(replace(titled, title=title), Options(format="pdf", sections=("cost",))).data
@@ -98,7 +94,7 @@ def test_a_missing_program_is_named(monkeypatch, tmp_path, format):
 
 
 @pytest.mark.slow
-@needs("pandoc")
+@needs("pandoc", "rsvg-convert")
 @pytest.mark.parametrize("lang", LANGUAGES)
 def test_word_has_native_equations_figures_and_the_title(titled, lang):
     output = document(titled, Options(format="docx", lang=lang), figures="unused-")

@@ -1,8 +1,10 @@
 """From a model and the reader's options to a finished document. Every route to a page leads through here."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from ..check.draw import friendly_values
@@ -11,13 +13,17 @@ from ..engine.derive import derive
 from ..engine.fold import fold
 from ..engine.steps import Derivation, Step
 from ..errors import InputError, suggest
+from ..files import write_atomically
+from ..model.build import build
+from ..model.load import load
+from ..model.source import LOOKALIKES, Source
 from ..model.structure import Model, Role
 from ..model.values import read_values, to_arrays
 from ..notation.orientation import oriented
-from ..options import Options
+from ..options import Options, network_options
 from ..render.compose import Material, compose, finish, new_writer, wanted_sections
 from ..render.formats import lay_out
-from ..render.page import Verdict
+from ..render.page import Page, Verdict
 from ..render.parts.backward import lone_step
 from ..render.pictures import Pictures
 
@@ -28,6 +34,7 @@ _DEFAULTS = Options()
 @dataclass(frozen=True)
 class Output:
     data: bytes
+    page: Page  # the structure that `data` lays out
     files: dict[str, bytes] = field(default_factory=dict)  # the figures that it points at, by relative path
     notes: tuple[str, ...] = ()  # for the user: what was left out, and why
 
@@ -50,8 +57,38 @@ def document(model: Model, options: Options = _DEFAULTS, figures: str | None = N
         material = replace(material, evaluation=evaluate(material.derivation, turned))
     is_packed = options.format == "docx"  # its figures go into the file itself
     pictures = Pictures("" if is_packed else figures)
-    data = lay_out(compose(material, options, pictures), options, pictures.files)
-    return Output(data, {} if is_packed else pictures.files, tuple(notes))
+    page = compose(material, options, pictures)
+    return Output(lay_out(page, options, pictures.files), page, {} if is_packed else pictures.files, tuple(notes))
+
+
+def save(model: Model, options: Options, path: Path) -> Output:
+    """Write the document, and its figures beside it, but never over a file that it was made from."""
+    output = document(model, options, f"{path.stem}-")
+    inputs = [Path(model.source.name), *(options.templates.rglob("*.j2") if options.templates else ())]
+    inputs += [options.values] if isinstance(options.values, Path) else []
+    write_atomically(path, output.data, inputs)
+    for name, data in output.files.items():
+        write_atomically(path.parent / name, data, inputs)
+    return output
+
+
+def chosen_model(name: str | None, given: dict[str, Any]) -> Model:
+    """A file, a bundled example, or the network that `network_options` describe. Takes those out of `given`."""
+    keys = [str(option.name) for option in network_options()]
+    network = {key: value for key in keys if (value := given.pop(key, None)) is not None}
+    if name is not None:
+        if network:
+            option = next(iter(network)).replace("_", "-")
+            raise InputError(f"--{option} describes a network in place of MODEL", "Set it in the model's file instead.")
+        return load(name)
+    if "layers" not in network:
+        raise InputError("there is no model", "Give a model file, an example such as `mazur`, or --layers 2,3,2.")
+    for key in {"layers", "activation", "batch"}.intersection(network):
+        pieces = [piece.strip() for piece in network[key].translate(LOOKALIKES).split(",")]
+        items = [int(piece) if re.fullmatch(r"-?[0-9]{1,30}", piece) else piece for piece in pieces]
+        network[key] = items if items[1:] else items[0]
+    rate = {"learning_rate": network.pop("learning_rate")} if "learning_rate" in network else {}
+    return build({"network": network, **rate}, Source("--layers"))
 
 
 @lru_cache(CACHED_MODELS)
@@ -103,10 +140,8 @@ def _values(model: Model, options: Options, notes: list[str]) -> dict[str, Any] 
     missing = ", ".join(f"`{q.name}`" for q in model.given if q.name not in values and q.name not in model.defaults)
     if not missing:
         return values
-    problem, remedy = (
-        f"the worked example lacks values for {missing}",
-        "Give them in [values] or --values, or use --seed.",
-    )
+    problem = f"the worked example lacks values for {missing}"
+    remedy = "Give them in [values] or --values, or use --seed."
     if options.values is not None or options.figure or "example" in options.sections:
         raise InputError(problem, remedy, model.source.place("values"))
     if any(array.ndim for array in values.values()):  # a lone constant, such as ε, asks for no example

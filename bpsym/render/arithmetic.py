@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 from sympy import Add, Expr, Float, Integer, Mul, Pow, Rel, S
@@ -28,8 +29,10 @@ from ..algebra.nodes import (
 )
 from ..engine.steps import Derivation
 from ..notation.numerals import ELLIPSIS, Numeral
-from ..numeric.evaluation import Evaluation
 from .rounding import RELIABLE_DIGITS, rounded
+
+if TYPE_CHECKING:  # a page without numbers never loads their code
+    from ..numeric.evaluation import Evaluation
 
 LONGEST_SUMS = (6, 3)  # terms written out, the second where the first would make too long a line
 LONGEST_LINE = 24  # numbers
@@ -52,7 +55,7 @@ class _TooLong(Exception):
 
 
 class Arithmetic:
-    def __init__(self, derivation: Derivation, evaluation: Evaluation, precision: int) -> None:
+    def __init__(self, derivation: Derivation, evaluation: "Evaluation", precision: int) -> None:
         self.model, self.sizes, self.precision = derivation.model, evaluation.sizes, precision
         self.arrays = {name: np.asarray(array) for name, array in evaluation.values.items()}
         for label in (quantity for quantity in self.model.given if quantity.classes is not None):
@@ -88,14 +91,16 @@ class Arithmetic:
         """The formula, the numbers put in, and the result; each with whether it is exact."""
         last, is_exact = rounded(result, self.precision)
         if not self.knows(formula) or (written := self._written_out(formula, at)) is None:
-            return [(last, is_exact)]
+            return [(last, False)]
+        if abs(result) in (0, 1):  # σ(50) is 1 in floating point only
+            is_exact &= all(node.builtin.name in (*_PRIMITIVES, "relu") for node in written.atoms(Call))
         # A subtraction can use up digits, so the numbers get as many as it takes to give the result.
         for extra in range(RELIABLE_DIGITS - self.precision + 1):
             exact: list[bool] = []
             numbers = self._put_in(written, extra, exact)
             if numbers.has(ELLIPSIS) or self._gives(numbers, result):
                 return [(written, True), (numbers, all(exact)), (last, is_exact and all(exact))]
-        return [(written, True), (last, is_exact)]
+        return [(written, True), (last, False)]
 
     def _written_out(self, formula: Expr, at: At) -> Expr | None:
         for self._longest in LONGEST_SUMS:

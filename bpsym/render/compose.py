@@ -1,6 +1,7 @@
 """From a derivation to a page: which parts the reader asked for, and in which order."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from ..algebra.layers import split_layer
 from ..engine.steps import Derivation
@@ -8,7 +9,6 @@ from ..errors import InputError, suggest
 from ..notation.names import Notation
 from ..notation.numerals import Numeral
 from ..notation.printer import Printer
-from ..numeric.evaluation import Evaluation
 from ..options import SECTIONS, Options
 from .formats import FORMATS
 from .language import Language
@@ -19,6 +19,9 @@ from .parts.example import Example
 from .pictures import Pictures
 from .writer import Line, Writer
 
+if TYPE_CHECKING:  # a page without numbers never loads their code
+    from ..numeric.evaluation import Evaluation
+
 
 @dataclass(frozen=True)
 class Material:
@@ -27,7 +30,7 @@ class Material:
     derivation: Derivation
     folded: Derivation  # the same as it is shown
     verdict: Verdict | None = None
-    evaluation: Evaluation | None = None
+    evaluation: "Evaluation | None" = None
 
 
 def wanted_sections(options: Options) -> set[str]:
@@ -116,7 +119,7 @@ def _sections(writer: Writer, material: Material, pictures: Pictures) -> None:
         backward.summary(writer, shown, derived="backpropagation" in wanted)
     if "example" in wanted and material.evaluation:
         unfolded = _unfolded(writer, material)
-        example = Example(unfolded, material.derivation, material.evaluation)
+        example = Example(unfolded, material.derivation, shown, material.evaluation)
         is_answered = writer.options.sheet != "exercise"
         example.write(pictures.draw(unfolded, material.derivation, material.evaluation) if is_answered else None)
     if "check" in wanted and material.verdict:

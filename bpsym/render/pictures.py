@@ -2,15 +2,18 @@
 
 from base64 import b64encode
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from ..engine.steps import Derivation
-from ..numeric.evaluation import Evaluation
 from .figures.cards import EdgeNumbers
 from .figures.draw import figure
 from .formats import FORMATS
 from .page import Picture
 from .writer import Writer
+
+if TYPE_CHECKING:  # a page without numbers never loads their code
+    from ..numeric.evaluation import Evaluation
 
 EDGE_DIGITS = 4  # more would crowd the edges
 
@@ -20,7 +23,7 @@ class Pictures:
     stem: str | None  # how the names of figure files start; None where no file can be written
     files: dict[str, bytes] = field(default_factory=dict)
 
-    def draw(self, writer: Writer, derivation: Derivation, evaluation: Evaluation | None = None) -> Picture | None:
+    def draw(self, writer: Writer, derivation: Derivation, evaluation: "Evaluation | None" = None) -> Picture | None:
         """The model, with the example's numbers if there is an evaluation; None where the page can do without."""
         options = writer.options
         holds = FORMATS[options.format].picture

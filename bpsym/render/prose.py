@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import cycle
 from string import ascii_lowercase
 
-from sympy import Expr, S
+from sympy import Expr, Pow, S
 
 from ..algebra.functions import Call, is_call
 from ..algebra.indices import free_indices, substitute
-from ..algebra.matrices import Ones, is_array
+from ..algebra.matrices import MeanAll, Ones, SquaredNorm, SumAll, is_array
 from ..algebra.nodes import Entry, Gradient, Holds, Index, Total, walk
 from ..engine.steps import Derivation, Reason, Rule, Step
 from ..model.structure import Role
@@ -27,11 +27,11 @@ class Prose:
 
     def opening(self, step: Step) -> tuple[list[Text], Step]:
         """The sentences that lead to a step, and the step without the reasons that they have given."""
-        cost_is_sum = step.reason.rule is Rule.COST and any(s.has(Total) for s in step.sides) and step.left.has(Index)
-        sentences = [self.sentence(step.reason, "sum" * cost_is_sum)]
+        loses_sum = any(side.has(Total) for side in step.sides) and not step.result.has(Total)
+        sentences = [self.sentence(step.reason, "sum" * loses_sum)]
         reasons = [link.reason for link in step.links if link.reason]
         put_in = reasons if [reason.rule for reason in reasons] == [Rule.SUBSTITUTE] else []
-        said = [Reason(Rule.DIFFERENTIATE)] if step.reason.rule in (Rule.COST, Rule.LOCAL) else []
+        said = [Reason(Rule.DIFFERENTIATE)] if step.reason.rule in (Rule.COST, Rule.LOCAL) or len(reasons) == 1 else []
         if using := self._using([remark for remark in step.remarks if remark.rule in LEADING], put_in):
             sentences.append(using)
             said += put_in
@@ -158,10 +158,21 @@ class Prose:
         for step in steps:
             printed = " ".join(self.writer.printed(step))
             found += self.unsaid([*self._signs(step, printed), *step.remarks])
-            for sign in (r"\odot", "⊙"):
-                if sign in printed and self.writer.is_new(sign):
-                    found.append(self.writer.say("rule.elementwise", sign=formula(sign)))
+            found += self._operations(step, printed)
         return found
+
+    def _operations(self, step: Step, printed: str) -> list[Text]:
+        """The operations of matrix form that a first course in linear algebra does not have."""
+        nodes = [node for side in step.sides for node in walk(side)]
+        sign = next((sign for sign in (r"\odot", "⊙") if sign in printed), "")
+        is_used = {
+            "product": bool(sign),
+            "power": any(isinstance(node, Pow) and is_array(node) for node in nodes),
+            "sum": any(isinstance(node, SumAll | MeanAll) for node in nodes),
+            "norm": any(isinstance(node, SquaredNorm) for node in nodes),
+        }
+        new = [name for name in is_used if is_used[name] and self.writer.is_new(name)]
+        return [self.writer.say(f"operation.{name}", sign=formula(sign)) for name in new]
 
     def unsaid(self, remarks: Sequence[Reason]) -> list[Text]:
         return [self.sentence(r) for r in remarks if r.rule not in LEADING and self.writer.is_new(_topic(r))]

@@ -1,23 +1,26 @@
 """The worked example: the given values, both passes line by line, and one step of gradient descent."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import groupby, islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 from sympy import Expr
 
 from ...algebra.equations import Equation
 from ...algebra.matrices import ALL, Transposed
-from ...algebra.nodes import Entry, Gradient, names
+from ...algebra.nodes import Entry, Gradient
 from ...engine.steps import Derivation, gradient_key
 from ...notation.numerals import BLANK, ELLIPSIS, Numeral, Numerals
-from ...numeric.evaluation import Evaluation
 from ..arithmetic import Arithmetic
 from ..page import Picture, Table, Text, words
 from ..prose import Prose
 from ..rounding import abridged, matrix, rounded
 from ..writer import Line, Writer
 from .network import stated_sizes
+
+if TYPE_CHECKING:  # a page without numbers never loads their code
+    from ...numeric.evaluation import Evaluation
 
 WORKED_ELEMENTS = 4  # a larger array has only one element worked out
 ROWS = COLUMNS = 8  # of a matrix written out
@@ -27,12 +30,17 @@ TABLE_ROWS = 9  # for one parameter
 
 
 class Example:
-    """Takes the unfolded derivation, since every layer has numbers of its own."""
+    """Every layer has numbers of its own. Those that the folded derivation leaves out get only their results."""
 
-    def __init__(self, writer: Writer, derivation: Derivation, evaluation: Evaluation) -> None:
+    def __init__(self, writer: Writer, derivation: Derivation, folded: Derivation, evaluation: "Evaluation") -> None:
         self.writer, self.derivation, self.evaluation = writer, derivation, evaluation
         self.model, self.prose = derivation.model, Prose(writer, derivation)
         self.numbers = Arithmetic(derivation, evaluation, writer.options.precision)
+        self.named = {entry.name for equation in derivation.backward for entry in equation.reads}
+        shown = {step.key for step in folded.steps()}
+        self.skipped = {step.quantity for step in derivation.steps()} - {
+            s.quantity for s in derivation.steps() if s.key in shown
+        }
         self.asks = writer.options.sheet == "exercise"
 
     def write(self, picture: Picture | None) -> None:
@@ -74,16 +82,23 @@ class Example:
         if self.asks:
             writer.display([Line([self._left(eq.name), BLANK], ["="]) for eq in equations], numbered=False, room=6)
             return
-        for number, equation in enumerate(equations):
-            array = self.numbers.arrays[equation.name]
-            is_large = array.size > WORKED_ELEMENTS
-            key, situation = "example.next" if number else "example.first", "cost" * (equation.name == self.model.cost)
-            whole = self._left(equation.name)
-            name = writer.say("example.gradient", name=whole.entry) if isinstance(whole, Gradient) else whole
-            writer.lead(writer.say(key, situation, name=name, cites=self._cite(equation)))
-            places = [_telling_place(array)] if is_large else list(np.ndindex(array.shape))
-            lines = [self._worked(self._left(equation.name, place), equation, place, array[place]) for place in places]
-            writer.display([*lines, *(self._whole(equation.name, COMPUTED_SLICES) if is_large else [])], numbered=False)
+        for is_skipped, run in groupby(equations, lambda equation: equation.left.primal.name in self.skipped):
+            if is_skipped:
+                writer.lead(writer.say("example.skipped"))
+                writer.display([line for eq in run for line in self._whole(eq.name, COMPUTED_SLICES)], numbered=False)
+            else:
+                for equation in run:
+                    self._quantity(equation, "first" if equation is equations[0] else "next")
+
+    def _quantity(self, equation: Equation, turn: str) -> None:
+        writer, array, whole = self.writer, self.numbers.arrays[equation.name], self._left(equation.name)
+        name = writer.say("example.gradient", name=whole.entry) if isinstance(whole, Gradient) else whole
+        situation = "cost" if equation.name == self.model.cost else ""
+        writer.lead(writer.say(f"example.{turn}", situation, name=name, cites=self._cite(equation)))
+        is_large = array.size > WORKED_ELEMENTS
+        places = [_telling_place(array)] if is_large else list(np.ndindex(array.shape))
+        lines = [self._worked(self._left(equation.name, place), equation, place, array[place]) for place in places]
+        writer.display([*lines, *(self._whole(equation.name, COMPUTED_SLICES) if is_large else [])], numbered=False)
 
     def _says_something(self, equation: Equation) -> bool:
         """A start line is put in where it is read, and a layer's given gradient stands above."""
@@ -105,8 +120,7 @@ class Example:
         shape = self.numbers.arrays[name].shape
         known = [position + 1 for position in place or ()]
         entry = Entry(name, *known, *[ALL] * (len(shape) - len(known)))
-        is_read = any(name in names(equation.written) for equation in self.derivation.backward)
-        return Gradient(entry.primal) if entry.is_gradient and not is_read else entry
+        return Gradient(entry.primal) if entry.is_gradient and name not in self.named else entry
 
     def _worked(self, left: Expr, equation: Equation, place: Sequence[int], result: float | np.ndarray) -> Line:
         at = {index: position + 1 for index, position in zip(equation.indices, place, strict=True)}
@@ -149,9 +163,10 @@ class Example:
             line = self._worked(left, Equation(step.left, step.result), place, new)
             writer.lead(writer.say("example.update", rate=rate))
             writer.display([Line(line.sides, ["←", *line.relations[1:]])], numbered=False)
-            is_cut = any(np.size(array) > TABLE_ROWS for array in updated.values())
+            is_cut = any(np.size(array) > TABLE_ROWS or name in self.skipped for name, array in updated.items())
             writer.lead(writer.say("example.table", "abridged" * is_cut))
-        rows = tuple(self._row(name, n) for name in updated for n in abridged(np.size(updated[name]), TABLE_ROWS))
+        listed = [name for name in updated if name not in self.skipped]
+        rows = tuple(self._row(name, n) for name in listed for n in abridged(np.size(updated[name]), TABLE_ROWS))
         writer.blocks.append(Table(writer.columns("parameter", "old", "gradient", "new"), rows, "lrrr"))
         if not self.asks and self.evaluation.cost_after is not None:
             costs = (self.numbers.value(Entry(self.model.cost)), self.evaluation.cost_after)

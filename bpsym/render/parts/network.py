@@ -7,7 +7,7 @@ from sympy import Integer
 
 from ...algebra.functions import Call
 from ...algebra.layers import LAST_LAYER, split_layer
-from ...algebra.nodes import Entry, Size, names, walk
+from ...algebra.nodes import Entry, Index, Size, names, walk
 from ...engine.steps import Derivation, Reason, Result, Rule, Step
 from ...model.structure import Model, Quantity, Role
 from ..language import joined
@@ -95,9 +95,17 @@ def _notes(writer: Writer, prose: Prose, steps: Sequence[Step]) -> list[Text]:
         if prose.function(call) != prose.symbol(call) and writer.is_new(call.builtin)
     ]
     notes = [writer.say("network.functions", functions=writer.language.listed(named))] if named else []
+    model = prose.derivation.model
+    if model.network and len(shape := model.shape("x")) > 1:
+        indices = (index for step in steps for index in step.left.subscripts if isinstance(index, Index))
+        batch = next(
+            (index for index in indices if index.size in shape and index.size not in model.network.widths), None
+        )
+        if batch is not None and writer.is_new("samples"):
+            notes.append(writer.say("network.samples", index=batch, size=batch.size))
     if ours := [step.quantity for step in steps if step.reason.rule is Rule.INTRODUCED]:
         notes.append(writer.say("rule.introduced", "many" if ours[1:] else "", entry=writer.names(ours)))
-    padded = [node for node in nodes if isinstance(node, Entry) and node.name in prose.derivation.model.padded]
+    padded = [node for node in nodes if isinstance(node, Entry) and node.name in model.padded]
     return [*notes, *prose.unsaid([Reason(Rule.PADDING, (entry,)) for entry in padded])]
 
 
