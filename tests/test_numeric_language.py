@@ -242,8 +242,8 @@ def test_values_and_gradients_match_the_elements(name, monkeypatch):
             result.forward[quantity], Elements(model, values).array(quantity), atol=1e-12, strict=True
         )
     monkeypatch.setattr("bpsym.numeric.evaluator.SMALL", 0)  # now as it is tuned for large arrays
-    monkeypatch.setattr("bpsym.numeric.blocks.BLOCK", 1)
-    monkeypatch.setattr("bpsym.numeric.blocks.NARROWEST", 2)
+    monkeypatch.setattr("bpsym.numeric.windowing.BLOCK", 1)
+    monkeypatch.setattr("bpsym.numeric.windowing.NARROWEST", 2)
     for parameter, gradient in lambdify(derivation)(**values)[1].items():
         direction = random.normal(size=values[parameter].shape)
         assert gradient.shape == direction.shape

@@ -1,4 +1,6 @@
-"""Costs and gradients at the extremes, against the same formulas in arithmetic of 60 digits and any exponent."""
+"""Costs and gradients at the extremes, against the same formulas in arithmetic of many digits and any exponent."""
+
+import random
 
 import mpmath as mp
 import numpy as np
@@ -116,17 +118,21 @@ def derivation_of(equations):
     return derive(loads(f'equations = """\n{lines}\n"""\n[parameters]\nz = ["K"]\n[inputs]\ny = ["K"]'))
 
 
-@pytest.mark.parametrize("equations", CASES)
-def test_cost_and_gradient_are_right_at_the_extremes(equations):
-    function, reference = lambdify(derivation_of(equations)), CASES[equations]
-    for point in POINTS:
+def assert_right(equations, reference, points, digits=60):
+    function = lambdify(derivation_of(equations))
+    for point in points:
         cost, gradients = function(z=point, y=Y)
-        with mp.workdps(60):
+        with mp.workdps(digits):
             z, step = list(map(mp.mpf, point)), mp.mpf(10) ** -25
             want = reference(z, Y)
             slopes = [(reference([*z[:k], z[k] + step, *z[k + 1 :]], Y) - want) / step for k in range(len(z))]
-        assert cost == pytest.approx(float(want), rel=1e-11, abs=1e-13), point
-        assert gradients["z"] == pytest.approx(list(map(float, slopes)), rel=1e-11, abs=1e-12), point
+        assert cost == pytest.approx(float(want), rel=1e-11, abs=1e-13), (equations, point)
+        assert gradients["z"] == pytest.approx(list(map(float, slopes)), rel=1e-11, abs=1e-12), (equations, point)
+
+
+@pytest.mark.parametrize("equations", CASES)
+def test_cost_and_gradient_are_right_at_the_extremes(equations):
+    assert_right(equations, CASES[equations], POINTS)
 
 
 @pytest.mark.parametrize("head", SIGMOIDS)
@@ -142,3 +148,34 @@ def test_what_overflows_on_the_way_is_left_out():
     assert result.cost == 1000
     assert list(result.forward) == ["p", "J"]
     assert all(np.isfinite(array).all() for array in result.named_gradients.values())
+
+
+FORMS = ["{} * {}", "{} / {}", "{} + {}", "{} + 2 * {}", "sqrt({})", "({})^2", "1 + {}", "sum({})", "{} * (y + 1)"]
+EXPONENTIALS = ["exp(z)", "exp(-z)", "exp(z * y)", "exp(1 - 2 * z)", "sigmoid(z)", "(1 - sigmoid(z))", "(1 + tanh(z))"]
+EXACT = {
+    **{name: np.vectorize(function) for name, function in vars(mp).items() if name in ("exp", "log", "sqrt", "tanh")},
+    "sigmoid": np.vectorize(sigmoid),
+    "sum": np.sum,
+}
+
+
+def random_equations(seed):
+    """The logarithm of a positive quantity, which a few equations build from exponentials."""
+    choose, vectors, lines = random.Random(seed).choice, list(EXPONENTIALS), []
+    for name in "abcd":
+        form = choose(FORMS)
+        lines.append(f"{name} = " + form.format(choose(vectors[-2:] if lines else vectors), choose(vectors)))
+        lines[-1] += f" * {choose(vectors)}" if form.startswith("sum") else ""
+        vectors.append(name)
+    return "; ".join([*lines, "J = sum(log(d))"])
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_logarithm_of_exponentials_is_right(seed):
+    def reference(z, y):
+        names = EXACT | {"z": np.array(z), "y": np.array(y)}
+        exec(equations.replace("^", "**"), names)
+        return names["J"]
+
+    equations = random_equations(seed)
+    assert_right(equations, reference, [[0.5, -1, 2, 0.1], [30, -30, 29, -31], [1000, -1000, 999, -1001]], digits=1000)

@@ -89,6 +89,8 @@ def arithmetic(name: str, arrays: Sequence[Array], preferred: Axes) -> Array:
     """An element-wise operation on real numbers, as opposed to one on positions."""
     if any(array.axes for array in arrays):
         arrays = [Array(Broadcast(array.node, Tuple(), Tuple())) if array.is_constant else array for array in arrays]
+    elif all(array.is_constant for array in arrays):
+        arrays = list(map(real, arrays))
     return elementwise(name, arrays, preferred)
 
 

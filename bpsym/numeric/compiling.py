@@ -13,8 +13,7 @@ import sympy
 from sympy import Basic, Expr, Mul, Tuple
 
 from ..errors import InputError
-from . import kernels
-from .blocks import times_windows
+from . import kernels, windowing
 from .operations import Broadcast, Op, Variable, Word, is_op, variables
 from .printer import Printer, named_sizes
 from .program import Program
@@ -39,7 +38,7 @@ def compiled(program: Program, names: Sequence[str]) -> Compiled:
         return sympy.lambdify(
             [sympy.Symbol(printer.doprint(argument)) for argument in arguments],
             results,
-            modules=[vars(kernels) | {"math": math, "require": require, "times_windows": times_windows}],
+            modules=[vars(kernels) | vars(windowing) | {"math": math, "require": require}],
             printer=printer,
             cse=lambda _: (list(_freeing(shared(statements), results, printer)), results),
             use_imps=False,
@@ -103,8 +102,10 @@ def _quickest(node: Op, is_small: bool) -> Op:
             return Op("dot", Op("ravel", left), Op("ravel", right))
         case "masked", mask, values if is_small:
             return Op("where", mask, values, Broadcast(0, (), ()))
-        case "einsum", *operands:
-            return Op("einsum", *(Op("view", *part.operands) if is_op(part, "windows") else part for part in operands))
+        case "windows", *_ if is_small:
+            return Op("few_windows", *node.operands)
+        case "einsum", *_:
+            return Op("einsum", *(Op("view", *x.operands) if is_op(x, "windows") else x for x in node.operands))
         case "dot", left, right if not is_small:
             if windows := _as_windows(right):
                 return Op("times_windows", left, *windows)

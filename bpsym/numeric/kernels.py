@@ -65,7 +65,8 @@ def fold(values: np.ndarray, shape: tuple, start: tuple, axes: tuple) -> np.ndar
     view = np.ndarray(values.shape, total.dtype, total, offset * total.itemsize, [n * total.itemsize for n in steps])
     # Along the longest of the axes that share one of the total's, no two values meet. The others take turns.
     longest = {axes[n][0]: n for n in sorted(range(len(axes)), key=lambda n: axes[n][2])}.values()
-    for turn in product(*([slice(None)] if n in longest else range(axes[n][2]) for n in range(len(axes)))):
+    turns: list = [[slice(None)] if n in longest else range(length) for n, length in enumerate(values.shape)]
+    for turn in product(*turns):
         view[turn] += values[turn]
     return total[inside]
 

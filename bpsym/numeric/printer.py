@@ -21,7 +21,7 @@ from .targets import Target
 
 # Every name that the code around the statements uses. No quantity or size may take one.
 RESERVED = frozenset(
-    [*keyword.kwlist, *dir(builtins), *dir(kernels)]
+    [*keyword.kwlist, *dir(builtins), *dir(kernels), "few_windows", "times_windows"]
     + [
         "jax",
         "jnp",
@@ -33,7 +33,6 @@ RESERVED = frozenset(
         "state",
         "positions",
         "check_shape",
-        "times_windows",
         "_",
     ]
 )
@@ -57,7 +56,7 @@ class Printer(PythonCodePrinter):
     def assignment(self, statement: Statement) -> tuple[Expr, Expr | Recurrence]:
         """The two sides of a statement, as `sympy.lambdify` takes them."""
         value = statement.value
-        if is_op(value, "store") and self.target.in_place:
+        if isinstance(value, Op) and value.name == "store" and self.target.in_place:
             return Op("index", *value.operands[:2]), value.operands[2]
         return statement.target, value
 

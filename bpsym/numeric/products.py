@@ -129,7 +129,7 @@ def _unmasked(scope: Scope, factors: Sequence[Expr]) -> Array:
     elif abs(number) != 1 or not arrays:
         arrays.insert(0, (Array(number), "mul"))
     elif number == -1:
-        arrays[0] = elementwise("neg", [arrays[0][0]]), arrays[0][1]
+        arrays[0] = elementwise("neg", [real(arrays[0][0])]), arrays[0][1]
     total, pending = arrays[0]  # while only divisors have come, `total` is their product
     for array, name in arrays[1:]:
         if pending == "mul":

@@ -116,7 +116,7 @@ class _Builder:
         values = {statement.target: statement.value for statement in self.statements}
         owners: set[Expr] = {Variable(quantity.name) for quantity in self.model.given}
         for result in (Variable(GRADIENT_MARK + name) for name in self.model.wrt):
-            root = result
+            root: Expr = result
             while root in values and not is_op(values[root], "store") or _is_alias(root):
                 root = values[root] if root in values else root.operands[0]
             if root in owners:

@@ -106,7 +106,7 @@ def summed(term: Scaled, indices: tuple[Index, ...]) -> Scaled:
 def is_bounded(exponent: Expr) -> bool:
     """Whether its exponential is a product of sigmoids and shifted exponentials, each at most 1."""
     pieces, rest = _split(exponent)
-    return rest == 0 and all(piece.power.as_coeff_Add()[0] >= 0 for piece in pieces)
+    return rest == 0 and all(piece.power.is_Number and piece.power > 0 for piece in pieces)
 
 
 def settled(terms: Sequence[Scaled]) -> Expr:
@@ -154,8 +154,8 @@ def _split(exponent: Expr) -> tuple[list[_Piece], Expr]:
         u, both = linear(softplus.args[0]), -exponent.coeff(softplus)
         number, leading = Add.make_args(u)[-1].as_coeff_Mul()
         rising = exponent.coeff(leading) / number
-        if rising.is_Number and both.is_Number:
-            rising = sorted([S.Zero, rising, both])[1]
+        if both.is_Number:
+            rising = sorted([S.Zero, rising.as_coeff_Add()[0], both])[1]
         exponent += linear(softplus, both) - linear(u, rising)
         for v, power in ((u, rising), (-u, both - rising)):
             if power != 0:
@@ -174,7 +174,8 @@ def _elements(peak: Maximum, exponent: Expr) -> Iterable[Expr]:
     body = peak.body.args[0] if isinstance(peak.body, Where) else peak.body
     free = free_indices(exponent)
     labels = [node for node in walk(exponent) if isinstance(node, Label) and set(free_indices(node)) <= set(free)]
-    choices = [[spot for spot in dict.fromkeys([*free, *labels]) if spot.size == i.size] for i in peak.indices]
+    positions: list[Expr] = list(dict.fromkeys([*free, *labels]))
+    choices = [[spot for spot in positions if spot.size == i.size] for i in peak.indices]
     for spots in every_choice(*choices):
         yield canonical(substitute(body, dict(zip(peak.indices, spots, strict=True))))
 

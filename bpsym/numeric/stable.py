@@ -23,7 +23,7 @@ from . import scaled
 from .scaled import Scaled
 from .targets import KERNELS
 
-LARGEST_FORM = 1000  # nodes; what is larger is not looked through, so the pass stays linear in depth
+LARGEST_FORM = 5000  # nodes; what is larger is not looked through, so the pass stays linear in depth
 IN_ORDER = {Add: Terms, Mul: Factors}  # a rewritten part must not be merged with its neighbours
 LONGEST_SUM = 16  # terms among which pairs that cancel are looked for
 

@@ -144,7 +144,8 @@ def _contract(scope: Scope, operands: list[Array], indices: Axes) -> Array:
         done = [index for index in indices if all(index not in operand.axes for operand in operands)]
         shared = [index for index in done if len(picked) > 1 and all(index in array.axes for array in picked)]
         picked = [reduced("sum", array, [index for index in done if index not in shared]) for array in picked]
-        operands.append(scope.note(contracted(*picked, shared, scope.preferred) if len(picked) > 1 else picked[0]))
+        joined = contracted(picked[0], picked[1], shared, scope.preferred) if len(picked) > 1 else picked[0]
+        operands.append(scope.note(joined))
     return operands[0]
 
 

@@ -72,6 +72,7 @@ LAMBDIFIED = Target(
         "ones": "np.ones({0}, dtype)",
         "indices": "np.indices({0})[{1}]",
         "view": "windows({0}, {rest})",
+        "few_windows": "few_windows({0}, {rest})",
         "times_windows": "times_windows({0}, {rest})",
         "ravel": "{0}.ravel()",
         "reciprocal": "np.reciprocal({0})",

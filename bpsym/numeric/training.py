@@ -103,7 +103,7 @@ def _starting_parameters(model: Model, given: Arrays, random: np.random.Generato
     shapes = {quantity.name: [length(axis, sizes) for axis in quantity.shape] for quantity in parameters}
     refuse_too_large(model, sum(map(math.prod, shapes.values())))
     floats = [array.dtype for array in given.values() if array.dtype.kind == "f" and array.ndim]
-    dtype = np.result_type(np.float32, *floats or [np.float64])
+    dtype = np.result_type(np.float32, *floats or [np.dtype(float)])
     drawn = {
         name: random.normal(0, max(shape, default=1) ** -0.5, shape)
         for name, shape in shapes.items()

@@ -1,12 +1,27 @@
-"""The product of a matrix with windows, a block at a time, so that the windows never exist all at once."""
+"""Quicker ways with windows: a few are looked up, and many are multiplied a block at a time, never all copied."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from math import prod
 
 import numpy as np
 
+from .kernels import windows
+
 BLOCK = 1 << 16  # elements, which stay in the cache between their copying and their use
 NARROWEST = 256  # rows or columns of a block, so that BLAS runs at full speed
+
+
+def few_windows(x: np.ndarray, start: tuple, axes: tuple) -> np.ndarray:
+    """A copy of `windows(x, start, axes)`."""
+    row = np.zeros(x.size + 1, x.dtype)
+    row[1:] = x.ravel()
+    return row[_places(x.shape, start, axes)]
+
+
+@lru_cache(maxsize=256)
+def _places(shape: tuple, start: tuple, axes: tuple) -> np.ndarray:
+    return windows(np.arange(1, prod(shape) + 1).reshape(shape), start, axes).copy()
 
 
 def times_windows(matrix: np.ndarray, view: np.ndarray, split: int, is_transposed: bool) -> np.ndarray:
