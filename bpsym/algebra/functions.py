@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import Expr, Function, S, pi, sqrt
+from sympy import Expr, Function, FunctionClass, S, pi, sqrt
 
 from .nodes import Holds
 
@@ -129,4 +129,4 @@ _TABLE = [
 ]
 
 BUILTINS = {builtin.name: builtin for builtin in _TABLE}
-_CLASSES = {name: type(Call)(name, (Call,), {"builtin": builtin}) for name, builtin in BUILTINS.items()}
+_CLASSES = {name: FunctionClass(name, (Call,), {"builtin": builtin}) for name, builtin in BUILTINS.items()}

@@ -14,7 +14,7 @@ GRADIENT_MARK = "∂"  # no name of the user's can hold it
 
 
 class Size(Symbol):
-    """The length of an axis, by name. A long axis declared as a number is named by its digits: a check may shrink it."""
+    """The length of an axis, by name. A long one declared as a number is named by its digits, so it can shrink."""
 
     def __new__(cls, name: str, **_: Any) -> "Size":
         return super().__new__(cls, name, integer=True, positive=True)

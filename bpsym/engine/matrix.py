@@ -35,7 +35,8 @@ def matrix_form(model: Model, left: Expr, right: Expr) -> tuple[Expr, Expr] | No
     row, column = axes if len(axes) == 2 else reader.lying(*axes) if axes else (None, None)
     with suppress(NoMatrixForm):
         sides = reader.full(left, row, column), reader.full(right, row, column)
-        return sides if sides[1].has(ALL) or sides[0].has(ALL) else None
+        is_slice = any(index.size not in model.time_sizes for index in kept) and not sides[1].has(MatMul, Softmax)
+        return sides if any(side.has(ALL) for side in sides) and not is_slice else None
     return None
 
 
@@ -152,7 +153,7 @@ class _Reader:
     def _scalar(self, factors: list[Expr], summed: list[Index]) -> Expr:
         axes = tuple(summed) if len(summed) == 2 else self.lying(summed[0])
         if len(summed) == 1 and len(factors) == 2 and all(isinstance(factor, Entry) for factor in factors):
-            return Dot(self.form(factors[0], None, summed[0]), self.form(factors[1], summed[0], None))
+            return Dot(self.full(factors[0], None, summed[0]), self.full(factors[1], summed[0], None))
         is_square = len(factors) == 1 and factors[0].is_Pow and factors[0].exp == 2
         array = self.full(factors[0].base if is_square else product(*factors), *axes)
         array = array.args[0] if isinstance(array, Transposed) else array

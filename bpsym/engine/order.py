@@ -50,7 +50,7 @@ class Order:
         return (-max(ranks, default=-1), weight(term), sum(node.is_Number and node.is_negative for node in walk(term)))
 
     def _factors(self, expr: Expr) -> list[Expr]:
-        """A divisor goes last, to make one fraction, but in front of a sum, and straight after a coefficient such as λ."""
+        """A divisor goes last, to make one fraction, but before a sum, and straight after a coefficient such as λ."""
         factors = sorted(expr.args, key=self._factor_key)
         below = [factor for factor in factors if factor.is_Pow and factor.exp.is_negative]
         above = [factor for factor in factors if factor not in below]

@@ -20,7 +20,7 @@ def weight(expr: Expr) -> float:
     if isinstance(expr, Reduction):
         return 1 + weight(expr.body)
     if expr.is_Pow:
-        extra = 0 if expr.exp == -1 else 0.25 if abs(expr.exp) == S.Half else 1
+        extra = 0 if expr.exp == -1 else 0.25 if expr.exp in (S.Half, -S.Half) else 1
         return weight(expr.base) + weight(expr.exp) + extra
     return sum(weight(arg) for arg in expr.args if isinstance(arg, Expr)) + (
         0 if expr.is_Mul else 0.125 if expr.is_Add else 1

@@ -87,10 +87,10 @@ def _check_call(scope: Scope, syntax: Syntax, local: Locals) -> None:
         raise InputError(problem, "Check the commas and brackets.", syntax.place)
 
 
-def _argument(reader: Reader, tensor: Tensor, syntax: Syntax, of_activation: bool) -> Tensor:
+def _argument(reader: Reader, tensor: Tensor, syntax: Syntax, always: bool) -> Tensor:
     """Textbooks name a pre-activation, and any argument with a sum in it, rather than repeat it in every line."""
     is_compound = not isinstance(tensor.expr, Entry) and entries(tensor.expr)
-    return reader.named(tensor, "z", syntax) if is_compound and (of_activation or tensor.expr.has(Total)) else tensor
+    return reader.named(tensor, "z", syntax) if is_compound and (always or tensor.expr.has(Total)) else tensor
 
 
 def _inline(reader: Reader, syntax: Syntax, local: Locals) -> Tensor:
@@ -149,6 +149,8 @@ def _reduction(reader: Reader, syntax: Syntax, local: Locals) -> Tensor:
     if not indices:
         remedy = f"Name the index: `{name}(u[i], i)`."
         raise InputError(f"`{name}` names no index, and its argument is not a whole tensor", remedy, syntax.place)
+    if name == "amax":  # its gradient compares each candidate with the largest, so the candidates are kept
+        tensor = _argument(reader, tensor, syntax, True)
     reduced = (Maximum if name == "amax" else Total)(product(*limits, tensor.expr), *indices)
     if name == "mean":
         reduced = product(1 / Mul(*(index.size for index in indices)), reduced)

@@ -29,7 +29,7 @@ def power(base: Expr, exponent: Expr, place: Place) -> Expr:
     return vetted(Pow(base, exponent), place)
 
 
-def vetted(expr: Expr, place: Place) -> Expr:
+def vetted(expr: Expr, place: Place | None) -> Expr:
     value = plain(expr)
     if value.has(S.ComplexInfinity, S.NaN):
         raise InputError("this divides by zero", "Check the divisor.", place)
@@ -40,5 +40,5 @@ def vetted(expr: Expr, place: Place) -> Expr:
     return expr
 
 
-def _too_large(place: Place) -> InputError:
+def _too_large(place: Place | None) -> InputError:
     return InputError(f"this number has more than the limit of {NUMBER_DIGITS} digits", "Use a smaller one.", place)

@@ -176,7 +176,7 @@ def _sides(statement: Syntax, reader: Elaborator, is_stated: bool) -> tuple[Entr
         problem = f"`{left.text}` has the shape {show_shape(shape)}, but {len(left.parts)} subscript(s) here"
         raise InputError(problem, "Give one subscript for each axis.", left.place)
     local: dict[str, Tensor] = {}
-    subscripts = []
+    subscripts: list[Expr] = []
     for part, size in zip(left.parts, shape, strict=False):
         if part.kind != "name":
             subscripts.append(_start(part, size, reader, len(subscripts) - len(local)))

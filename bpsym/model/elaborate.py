@@ -36,10 +36,8 @@ class Elaborator:
         return Index(letter + "'" * next(self._primes.setdefault(letter, count())), size)
 
     def axis(self, size: Expr) -> Index:
-        """An index for an axis of a whole tensor. One size gets one letter, as far as that goes."""
-        known = self.scope.sizes
-        usual = "ijk"[known.index(str(size)) % 3] if str(size) in known else "i"
-        return self.index({"m": "n", "N": "n", "T": "t"}.get(str(size), usual), size)
+        """An index for an axis of a whole tensor."""
+        return self.index(self.scope.letters.get(str(size), "i"), size)
 
     def named(self, tensor: Tensor, letter: str, syntax: Syntax) -> Tensor:
         """`tensor`, a part that deserves a name of its own."""

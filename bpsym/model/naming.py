@@ -20,7 +20,7 @@ from .syntax import Syntax
 from .tensors import Tensor
 
 
-def finished(left: Entry, written: Expr, taken: Collection[str], place: Place) -> Equation:
+def finished(left: Entry, written: Expr, taken: Collection[str], place: Place | None) -> Equation:
     """An equation with every index lettered for the page."""
     if len(left.subscripts) > AXES:
         raise InputError(f"this has more than the limit of {AXES} axes", "Sum over some first.", place)

@@ -1,6 +1,5 @@
 """The keys of a model file, and the type of each."""
 
-import math
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -16,7 +15,7 @@ def is_text(value: Any) -> bool:
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and 0 <= value < math.inf and value < 1e300
+    return isinstance(value, Real) and not isinstance(value, bool) and not value < 0 and value < 1e300
 
 
 def is_count(value: Any) -> bool:

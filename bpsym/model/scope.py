@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import cycle
 
 from sympy import Expr
 
@@ -10,6 +12,7 @@ from .structure import Model, Quantity
 from .syntax import Syntax
 
 REDUCTIONS = ("sum", "mean", "amax")
+USUAL_LETTERS = {"m": "n", "N": "n", "T": "t"}
 
 
 class ShapeUnknown(Exception):
@@ -29,6 +32,14 @@ class Scope:
     def of(cls, model: Model) -> "Scope":
         sizes = [size.name for size in model.size_symbols]
         return cls(dict(model.quantities), sizes, functions=model.functions, unspecified=model.network is not None)
+
+    @cached_property
+    def letters(self) -> dict[str, str]:
+        """An index letter for each size, so that whole-tensor equations letter an axis alike from line to line."""
+        taken = {*self.quantities, *self.pending, *self.sizes}
+        usual = {size: letter for size, letter in USUAL_LETTERS.items() if letter not in taken}
+        others = cycle([letter for letter in "ijkr" if letter not in taken] or "i")
+        return {size: usual.get(size) or next(others) for size in self.sizes}
 
     def range_of(self, index: str, syntax: Syntax) -> Expr | None:
         """The size of the axes where an index stands alone as a subscript, which must all agree."""

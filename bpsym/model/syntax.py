@@ -21,7 +21,8 @@ GRAMMAR = rf"""
 ?signed: SIGN signed | power
 ?power: postfix | postfix _POWER signed
 ?postfix: atom | postfix _TRANSPOSE -> transpose | postfix RAISED -> raised
-?atom: NUMBER -> number | NAME -> name | NAME "[" _list "]" -> entry | NAME "(" _list ")" -> call | "(" _list ")" -> group
+?atom: NUMBER -> number | NAME -> name | NAME "[" _list "]" -> entry | NAME "(" _list ")" -> call
+    | "(" _list ")" -> group
 _list: relation ("," relation)*
 RELATION: /<=|>=|==|!=|[<>≤≥≠]/
 SIGN: /[-+]/
