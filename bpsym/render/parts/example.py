@@ -49,7 +49,6 @@ class Example:
         self._given()
         self._pass("forward", self.model.equations)
         self._pass("backward", self.derivation.backward)
-        writer.state(*self.prose.remarks([result.index for result in self.derivation.summary if not self.asks]))
         if self.evaluation.updated:
             self._update()
         if picture:
@@ -74,6 +73,8 @@ class Example:
     def _pass(self, direction: str, equations: Sequence[Equation]) -> None:
         writer = self.writer
         writer.heading(writer.say(f"heading.{direction}"), 3)
+        if direction == "backward":  # the signs that no part above has explained
+            writer.state(*self.prose.remarks([result.index for result in self.derivation.summary]))
         if lost := [equation.name for equation in equations if not self.numbers.knows(equation.left)]:
             writer.state(writer.say("example.overflow", names=writer.names(lost)))
         equations = [eq for eq in equations if eq.name not in lost and self._says_something(eq)]
