@@ -82,12 +82,6 @@ class Options:
                 raise InputError(f"there is no option `{name}`", suggest(name, known))
         return cls(**{name: value for name, value in keywords.items() if value is not None})
 
-    @classmethod
-    def parse(cls, words: Sequence[str], **defaults: Any) -> "Options":
-        """From command-line words, such as `["--lang", "zh"]`, which override `defaults`."""
-        given = collect(words, command_line())
-        return cls.of(**defaults | {name: value for name, value in given.items() if value not in (None, ())})
-
 
 def command_line() -> list[click.Option]:
     """The options for click, which only collects them: one that is not given is None, or an empty tuple."""

@@ -161,11 +161,9 @@ def test_many_pages_derive_a_model_once(monkeypatch):
     assert calls == [api.derived(model)]
 
 
-def test_every_step_and_the_model_display_alone():
+def test_every_step_displays_alone():
     derivation = api.derived(case("softmax_classifier"))
     assert all(api.step_markdown(derivation, one).count("$$") == 2 for one in derivation.steps())
-    page = api.model_markdown(derivation.model)
-    assert "softmax" in page and r"\partial" not in page
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ from bpsym.cli.derive import command
 from bpsym.engine.derive import derive
 from bpsym.engine.steps import Link
 from bpsym.errors import InputError
-from bpsym.options import Options
+from bpsym.options import Options, collect, command_line
 
 
 def test_words_and_keywords_give_the_same_options():
@@ -29,12 +29,7 @@ def test_words_and_keywords_give_the_same_options():
         "2",
     ]
     keywords = {"lang": "zh", "primer": True, "parameters": ["W", "b", "U"], "precision": 3, "heading_level": 2}
-    assert Options.parse(words) == Options.of(**keywords)
-
-
-def test_words_override_defaults_and_leave_the_others():
-    options = Options.parse(["--lang", "zh"], lang="en", fragment=True, sections="summary")
-    assert (options.lang, options.fragment, options.sections) == ("zh", True, ("summary",))
+    assert Options.of(**collect(words, command_line())) == Options.of(**keywords)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +59,7 @@ def test_a_bad_option_is_refused_with_a_remedy(options, hint):
 
 def test_a_bad_word_is_refused():
     with pytest.raises(InputError, match="--langg"):
-        Options.parse(["--langg", "zh"])
+        collect(["--langg", "zh"], command_line())
 
 
 @pytest.mark.parametrize(

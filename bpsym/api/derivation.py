@@ -18,7 +18,7 @@ from ..errors import InputError, suggest
 from ..model.values import read_values
 from ..options import ENDINGS, Options
 from .display import Cell, cell
-from .document import Output, derived, document, step_markdown
+from .document import Output, derived, document, save, step_markdown
 from .model import Model
 from .results import CheckResult
 from .standard import Standard
@@ -107,10 +107,8 @@ class Derivation:
 
     def save(self, path: str | PathLike[str], **options: Any) -> None:
         """Write the document, in any format: PDF and Word too. The format follows the file's ending."""
-        path, model = Path(path), self.model.structure
-        chosen = Options.of(**{"format": ENDINGS.get(path.suffix.lower())} | options)
-        inputs = [Path(model.source.name), *(p for p in [chosen.values] if isinstance(p, Path))]
-        _noted(document(model, chosen, f"{path.stem}-"), 3).save(path, inputs)
+        chosen = Options.of(**{"format": ENDINGS.get(Path(path).suffix.lower())} | options)
+        _noted(save(self.model.structure, chosen, Path(path)), 3)
 
     def show(self, **options: Any) -> Cell:
         """The document with its figures, for a notebook to display."""

@@ -96,11 +96,6 @@ def derived(model: Model) -> Derivation:
     return derive(model)
 
 
-def model_markdown(model: Model, options: Options = _DEFAULTS) -> str:
-    """The model's equations, symbols and cost."""
-    return document(model, replace(options, sections=("network", "cost"))).text
-
-
 def step_markdown(derivation: Derivation, step: Step, options: Options = _DEFAULTS) -> str:
     """One step, with its prose."""
     writer = new_writer(derivation, options)

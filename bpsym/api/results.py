@@ -48,7 +48,7 @@ class CheckResult:
 
 def _verdict(verdict: Verdict) -> Iterator[str]:
     link = f", link {verdict.link}" * (verdict.link > 1)
-    yield f"**Line {verdict.line}{link}: {verdict.verdict}.** {_prose(verdict.reason)}"
+    yield f"Line {verdict.line}{link}: **{verdict.verdict}**: {_prose(verdict.reason)}"
     if verdict.verdict != SKIPPED and verdict.claim:
         yield _formula(verdict.claim_latex, verdict.claim)
     if verdict.counterexample:
