@@ -10,6 +10,6 @@ ARRAY_ELEMENTS = 100_000_000  # of all the arrays of one evaluation together
 SYMBOL_LENGTH = 120  # characters of one entry of `[symbols]`
 PROGRAM_SECONDS = 300  # of one run of TeX or pandoc
 EXPONENT = 1_000  # of a constant power; also the denominator of a constant's root
-CHECK_WORK = 1_000_000_000  # of a check at the smallest sizes that fit: terms of an equation × elements nudged
+CHECK_WORK = 2_000_000_000  # of a check at the smallest sizes that fit: terms of the equations × elements nudged
 SEEDED_TERMS = 2_000_000  # of one equation, all its elements together, when values are drawn for a worked example
 CLAIM_TERMS = 5_000_000  # of one side of a claim, all its elements together, at the small sizes of a check

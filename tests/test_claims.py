@@ -53,6 +53,9 @@ E = \tfrac{1}{2} \lVert y - a^{(4)} \rVert_2^2 = \frac{1}{2} (y - a^{(4)})^T (y 
 \delta^L_k = (a^L_k - y_k) \sigma^\prime(z^L_k)
 \Theta^{(2)}_{ji} := \Theta^{(2)}_{ji} - \alpha \delta^{(3)}_j a^{(2)}_i
 \Theta^{(2)} \leftarrow \Theta^{(2)} - \eta \nabla_{\Theta^{(2)}} E
+{\partial E \over \partial z^{(3)}} = \Theta^{(3)^T} \delta^{(4)} .* \sigma^{'}(z^{(3)})
+\bar a^{(3)}_j = \Sigma_k \delta^{(4)}_k \Theta^{(3)}_{kj} = \langle \delta^{(4)}, \Theta^{(3)}_{:,j} \rangle
+2E = ||y - a^{(4)}||^2 = |y - a^{(4)}|^2
 diff(z4[k], a3[j]) == Theta3[k,j]
 $$ a^{(2)} = \frac{1}{1 + e^{-\Theta^{(1)} x}}. $$
 shared_bias:
@@ -68,6 +71,11 @@ p_j = \frac{e^{z_j}}{\sum_j e^{z_j}} = \operatorname{softmax}(z)_j
 \frac{\partial p_i}{\partial z_j} = -p_i p_j \quad (i \neq j) ~ where i != j
 \frac{\partial p}{\partial z} = \mathrm{diag}(p) - p p^T
 \frac{\partial J}{\partial z_j} = -y_j (1 - p_j) + \sum_{k \ne j} y_k p_j
+\frac{\partial p}{\partial z} = \mathrm{diag}(p) (I - \mathbf{1} p^T)
+\frac{\partial p_i}{\partial z_j} = \left\{ \begin{array}{ll} p_i(1-p_j) & i = j \\ -p_i p_j & i \ne j \end{array} \right.
+attention:
+dV = P^\top dO
+\nabla_Q \mathcal{L} = \frac{1}{\sqrt d} \bar S K
 layer_norm:
 \frac{\partial \hat{x}_i}{\partial x_j} = \frac{[i=j]}{\sqrt{v + \varepsilon}}
 \frac{\partial \hat{x}_i}{\partial x_j} = \frac{[i=j] - 1/D - \hat x_i \hat x_j / D}{\sqrt{v + \epsilon}}
@@ -92,6 +100,8 @@ tied_autoencoder:
 \bar W = (\bar h \odot (1 - h^2)) x^\top + h \bar r^\top
 \frac{\partial h_j}{\partial W_{ji}} = (1 - h_j^2) x_i
 matrix_notation:
+H = leaky(X @ W1 + b1)
+\bar W_1 = X^T (\bar H \odot \mathrm{leaky}'(X W_1 + b_1))
 \frac{\partial J}{\partial W_2} = \frac{1}{m} H^T (P \odot (Y \mathbf{1}_K \mathbf{1}_K^\top) - Y)
 """
 
@@ -114,6 +124,7 @@ grad(a4[k]) = 1.001 * (a4[k] - y[k]) ~ constant factor
 \frac{\partial a^{(4)}}{\partial z^{(4)}} = a^{(4)} (1 + a^{(4)}) ~ the sign
 \delta^{(l)} = \Theta^{(l)T} \delta^{(l+1)} ~ slope
 \Theta^{(2)} \leftarrow \Theta^{(2)} + \alpha \nabla_{\Theta^{(2)}} E ~ the sign
+\frac{\partial E}{\partial \Theta^{(2)}_{ji}} = \delta^{(3)}_i a^{(2)}_j ~ `j` and `i` are swapped
 grad(Theta2) = a2 @ grad(z3).T ~ transpose
 shared_bias:
 grad(b2) = grad(z3) ~ a sum over all elements
@@ -131,6 +142,7 @@ rnn:
 \bar W = \sum_t \delta_t h_t^\top ~ `h[t]` should be `h[t - 1]`
 \bar h_t = V^\top \bar o_t + W \delta_{t+1} ~ transpose is missing on `W`
 \bar h_t = V^\top \bar o_t ~ the one through `z`
+\bar h_t = V^\top \bar o_t \quad (T = 9) \quad (t > T) ~ path
 \bar b = \sum_{t=2}^T \delta_t ~ a limit is wrong
 """
 
@@ -162,7 +174,7 @@ def test_known_claims(case):
 
 @pytest.mark.parametrize(
     "expected, name, claim, reason",
-    [(word, *row) for word, text in dict(holds=RIGHT, wrong=WRONG, skipped=SKIPPED).items() for row in table(text)],
+    [(word, *row) for word, text in [("holds", RIGHT), ("wrong", WRONG), ("skipped", SKIPPED)] for row in table(text)],
 )
 def test_verdict_and_reason(expected, name, claim, reason):
     found = verdicts(name, claim)
@@ -183,6 +195,12 @@ def test_other_notations(notation, claim):
     name = "layers = [2, 3, 3, 2]"
     assert [verdict.verdict for verdict in verdicts(name, claim, notation)] == ["holds"]
     assert [verdict.verdict for verdict in verdicts(name, claim.replace("= ", "= -"), notation)] == ["wrong"]
+
+
+def test_the_course_that_keeps_the_mean_for_last():
+    name = 'layers = [2, 3, 2]\ncost = "cross_entropy"\nbatch = "m"'
+    claims = r"dZ^{[2]} = A^{[2]} - Y, dW^{[2]} = \frac1m dZ^{[2]} A^{[1]T}, Z^{[1]} = W^{[1]} X + b^{[1]}"
+    assert [verdict.verdict for verdict in verdicts(name, claims, "deeplearning.ai")] == ["holds"] * 3
 
 
 def test_the_authors_symbols_and_a_small_constant():

@@ -103,6 +103,11 @@ def test_a_case_stated_in_the_prose_counts(tmp_path):
     assert by_line(checked(tmp_path, text, model=CASES / "softmax_classifier.toml")) == "1s 3h 5h"
 
 
+def test_a_range_is_not_a_case(tmp_path):
+    text = r"For $t = T, \dots, 1$: $$\bar h_t = V^\top \bar o_t$$"
+    assert by_line(checked(tmp_path, text, model=CASES / "rnn.toml")) == "1s 1w"
+
+
 def test_nothing_checked_is_not_success(tmp_path):
     result = checked(tmp_path, "Only $F = ma$ here.")
     assert by_line(result) == "1s" and not result.passed

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, Place
 from ..model.source import Source, read_source
 from ..model.structure import Model
 from ..model.syntax import Syntax, parse
@@ -59,11 +59,12 @@ def _typed(examiner: Examiner, text: str) -> Iterator[Verdict]:
         if syntax.kind != "equation" and (syntax.kind, syntax.text) != ("compare", "=="):
             raise InputError("it is not an equation", "Write, for example, `grad(W[k,i]) = grad(z[k]) * x[i]`.")
     except InputError as error:
-        yield Verdict(error.place.line if error.place else 1, SKIPPED, f"{error.problem}. {error.remedy}")
+        place = error.place or Place(source.name, 1)
+        reason = "\n".join([error.problem, *place.excerpt(), error.remedy])
+        yield Verdict(SKIPPED, reason, line=place.line)
         return
     sides = [everywhere(side, derivative) for side in syntax.parts]
-    for number in range(1, len(sides)):
-        verdict = examiner.typed_link(sides[number - 1], sides[number])
+    for number, verdict in enumerate(examiner.typed_chain(sides), 1):
         yield replace(verdict, line=syntax.parts[number].place.line, link=number)
 
 
@@ -81,15 +82,17 @@ def _written(examiner: Examiner, text: str, found: list[Formula], may_define: bo
     previous = None
     for number, (formula, line, cut) in enumerate(read):
         if isinstance(cut, InputError) or formula.is_displayed and not any(chain.relations for chain in cut):
-            yield Verdict(line, SKIPPED, cut.problem if isinstance(cut, InputError) else "it is not an equation")
+            yield Verdict(SKIPPED, cut.problem if isinstance(cut, InputError) else "it is not an equation", line=line)
             continue
         last = bisect(starts, formula.offset + len(formula.text))
         around = [c for _, at, c in read[max(number - 8, 0) : number + 5] if line - NEARBY <= at <= last + NEARBY]
-        cases = [chain.line for other in around if isinstance(other, list) for chain in other]
+        cases = [chain.line for other in around if isinstance(other, list) for chain in other if not chain.is_list]
         for chain in (chain for chain in cut if chain.relations):
             if previous and not chain.sides[0] and formula.is_displayed:  # it goes on from the display above
                 chain = Chain(previous.sides[-1] + chain.line, chain.remarks)
-            verdicts = examiner.chain(chain, [*chain.remarks, *cases], may_define or chain is not cut[-1])
+            verdicts = examiner.chain(
+                chain, cases if chain.is_list else [*chain.remarks, *cases], may_define or chain is not cut[-1]
+            )
             for link, (sign, verdict) in enumerate(zip(chain.relations, verdicts, strict=True), 1):
                 yield replace(verdict, line=bisect(starts, sign.offset), link=link)
             previous = chain if formula.is_displayed else previous

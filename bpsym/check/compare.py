@@ -31,8 +31,8 @@ class Counterexample:
     values: dict[str, np.ndarray] = field(repr=False, compare=False)  # of everything that the model is given
 
     def __str__(self) -> str:
-        sizes, at = (", ".join(f"{name} = {n}" for name, n in part.items()) for part in (self.sizes, self.at))
-        sizes = sizes if len(self.sizes) <= 8 else ""
+        told = [f"{n} in place of {name}" if name.isdigit() else f"{name} = {n}" for name, n in self.sizes.items()]
+        sizes, at = ", ".join(told if len(told) <= 8 else ()), ", ".join(f"{i} = {n}" for i, n in self.at.items())
         digits = next((n for n in range(4, 17) if f"{self.left:.{n}g}" != f"{self.right:.{n}g}"), 4)
         where = f"with random values{sizes and ' and '}{sizes}{at and ', at '}{at}"
         return f"{where}, the left side is {self.left:.{digits}g} and the right side is {self.right:.{digits}g}"
@@ -125,7 +125,8 @@ class _Magnitudes(Interpreter):
                 later = readers.get(wanted, [])
                 own, arriving = (_largest(*map(self.reference.gradient, names)) for names in ([wanted], later))
                 inherited = max((self._path_sizes.get(reader, 0) for reader in later), default=0)
-                self._path_sizes[wanted] = max(own, arriving, inherited * (own / arriving if arriving else 1))
+                is_noise = arriving <= NOISE * TOLERANCE * inherited
+                self._path_sizes[wanted] = max(own, arriving, inherited * (1 if is_noise else own / arriving))
         return self._path_sizes[name]
 
     @cached_property

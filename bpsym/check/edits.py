@@ -12,7 +12,7 @@ from ..model.syntax import Syntax
 from .judge import Finding, Judge
 from .reading.grammar import node, times
 from .reading.links import Link, bound_letters, free_letters
-from .reading.trees import edited, everywhere, shown, with_part
+from .reading.trees import edited, everywhere, renamed, shown, with_part
 
 OWN_INDEX = "the sum needs an index of its own"
 Repairs = Iterator[tuple[str, Syntax]]  # what was wrong, and the node as it should be
@@ -35,7 +35,7 @@ class Editor:
 
     def all(self) -> Repairs:
         edits = [self.sign, self.twice, self.transpose, self.swap, self.limit, self.capture, self.sum, self.constant]
-        edits += [self.order, self.slope, self.index, self.surplus, self.small_term, self.factor]
+        edits += [self.exchange, self.order, self.slope, self.index, self.surplus, self.small_term, self.factor]
         yield from chain.from_iterable(edited(self.link.right, edit) for edit in edits)
         yield from self.other_quantity()
 
@@ -88,6 +88,11 @@ class Editor:
             for a, b in combinations(range(len(entry.parts)), 2):
                 new = put(with_part(with_part(entry, a, entry.parts[b]), b, entry.parts[a]))
                 yield self.instead("the indices are swapped, as by a missing transpose", syntax, new)
+
+    def exchange(self, syntax: Syntax) -> Repairs:
+        for pair in combinations(self.letters, 2) if syntax is self.link.right else ():
+            new = renamed(syntax, {pair[0]: pair[1], pair[1]: pair[0]})
+            yield "the indices `{}` and `{}` are swapped, as by a missing transpose".format(*pair), new
 
     def index(self, syntax: Syntax) -> Repairs:
         for entry, put in self._entries(syntax):
@@ -167,12 +172,8 @@ class Editor:
         for old in dict.fromkeys(part.text for part in right.walk() if part.text in self.scope.quantities):
             mark, shape = GRADIENT_MARK * old.startswith(GRADIENT_MARK), self.scope.quantities[old].shape
             for new in (mark + name for name in self.near if self.model.shape(name) == shape):
-
-                def rename(part: Syntax, old: str = old, new: str = new) -> Syntax:
-                    return replace(part, text=new) if part.text == old and part.kind in ("name", "entry") else part
-
                 what = self.instead("a quantity is wrong", node("name", old), node("name", new))[0]
-                yield what, everywhere(right, rename)
+                yield what, renamed(right, {old: new})
 
     def _entries(self, syntax: Syntax) -> Iterator[tuple[Syntax, Callable[[Syntax], Syntax]]]:
         """The entries that a node is or differentiates, each with the way to put another in its place."""

@@ -1,33 +1,26 @@
-"""From a chain to a verdict on each link: what is a claim at all, what is a definition, and what to say."""
+"""From a chain to a verdict on each link: what is a claim at all, and what is a definition."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
 
-from ..algebra.nodes import GRADIENT_MARK
+from ..algebra.nodes import GRADIENT_MARK, Size, walk
 from ..engine.derive import derive
 from ..errors import InputError
 from ..model.structure import Model
 from ..model.syntax import Syntax
 from ..notation.names import Notation
 from ..notation.orientation import oriented
-from .corrections import right_formula
-from .edits import OWN_INDEX
+from .explainer import Explainer
 from .judge import Finding, Judge
 from .reading.chains import COMPARISONS, Chain
-from .reading.choices import Choices
 from .reading.glossary import Glossary, lone_symbol
 from .reading.grammar import node, times
-from .reading.links import Link, free_letters, is_short, read_link
+from .reading.links import Link, free_letters, is_short
 from .reading.tokens import Line, spelled, split
 from .reading.trees import shown
-from .slips import captured_index, find_slip
-from .steps import check_steps
-from .verdicts import CHECKED, HOLDS, SKIPPED, WRONG, Verdict
-
-MOST_DIAGNOSES = 20  # in one document; later wrong links still get their counterexample
+from .verdicts import HOLDS, SKIPPED, WRONG, Verdict
 
 Side = list[Syntax] | InputError  # its parses, or why it has none
 
@@ -35,16 +28,22 @@ Side = list[Syntax] | InputError  # its parses, or why it has none
 class Examiner:
     def __init__(self, model: Model, preset: str) -> None:
         self.model = oriented(model, preset)
-        self.derivation = derive(self.model)
-        self.rate = self.derivation.rate.name
-        self.notation = Notation(self.model, preset, self.derivation.error_terms, self.rate)
+        derivation = derive(self.model)
+        self.rate = derivation.rate.name
+        self.notation = Notation(self.model, preset, derivation.error_terms, self.rate)
         self.judge = Judge(self.model, self.rate)
         self.scope = self.judge.scope
+        if self.notation.preset.differential:
+            powers = (part for part in walk(self.model.objective.right) if part.is_Pow and part.exp == -1)
+            self.scope.samples = next((power.base for power in powers if isinstance(power.base, Size)), None)
         self.glossary = Glossary(self.notation, self.scope)
-        self._diagnoses = 0
+        self.explainer = Explainer(derivation, self.notation, self.judge)
 
-    def typed_link(self, left: Syntax, right: Syntax) -> Verdict:
-        return self._verdict(self._link([left], [right], "=", ()))
+    def typed_chain(self, sides: Sequence[Syntax]) -> Iterator[Verdict]:
+        for left, right in pairwise(sides):
+            finding = self._link([Link(left, right, beside=tuple(sides))], "=", ())
+            reason = ". ".join(filter(None, (finding.reason, finding.remedy)))
+            yield self.explainer.verdict(replace(finding, reason=reason))
 
     def chain(self, chain: Chain, remarks: Sequence[Line], may_define: bool) -> Iterator[Verdict]:
         """One verdict for each relation. A formula with the layer l is judged in every layer that has its names."""
@@ -55,7 +54,7 @@ class Examiner:
         cases = list(self._cases(remarks))
         by_layer = [list(self._findings(chain, layer, cases, may_define)) for layer in layers]
         for findings in zip(*by_layer, strict=True):
-            yield self._verdict(
+            yield self.explainer.verdict(
                 findings[0] if findings[0].link else _over_layers(dict(zip(layers, findings, strict=True)))
             )
 
@@ -78,14 +77,15 @@ class Examiner:
 
     def _findings(self, chain: Chain, layer: int | None, cases: list[Syntax], may_define: bool) -> Iterator[Finding]:
         sides = self._sides(chain, layer)
-        left = sides[0]
+        left, beside = sides[0], tuple(side[0] for side in sides if isinstance(side, list))
         for number, (relation, right) in enumerate(zip(chain.relations, sides[1:], strict=True)):
             if relation.text not in "=≔←":
                 finding = Finding(SKIPPED, f"`{relation.text}` is not an equality")
             elif isinstance(right, InputError) or isinstance(left, InputError):
                 finding = Finding(SKIPPED, next(side for side in (left, right) if isinstance(side, InputError)).problem)
             else:
-                finding = self._link(left, right, relation.text, cases)
+                links = [Link(*pair, beside=beside) for pair in product(left, right)]
+                finding = self._link(links, relation.text, cases)
             if number == 0 and may_define and relation.text in "=≔" and isinstance(right, list):
                 finding = self._definition(chain.sides[0], left, right[0], relation.text, layer, finding)
             if finding.verdict == WRONG and chain.is_restricted:
@@ -116,17 +116,16 @@ class Examiner:
             self.glossary.symbols.forget_conventional(head)
         return Finding(SKIPPED, f"it defines `{spelled(line)}`, for the lines after it")
 
-    def _link(self, lefts: list[Syntax], rights: list[Syntax], sign: str, cases: Sequence[Syntax]) -> Finding:
-        left, right = lefts[0], rights[0]
+    def _link(self, links: list[Link], sign: str, cases: Sequence[Syntax]) -> Finding:
+        left, right = links[0].left, links[0].right
         if not (self._quantities(left) or self._quantities(right)):
             return Finding(SKIPPED, "it names no quantity of the model")
         is_parameter = left.kind in ("name", "entry") and left.text in self.model.updated
         if is_parameter and any(part.text == self.rate for part in right.walk()):
             move = times(node("name", self.rate), node("derivative", "", node("name", self.model.cost), left))
-            lefts = [node("sum", "-", left, move)]
+            links = [replace(link, left=node("sum", "-", left, move)) for link in links]
         elif sign == "←" or is_parameter and left.text in self._quantities(right):
             return Finding(SKIPPED, "it is an assignment, and not gradient descent with the learning rate's symbol")
-        links = [Link(*pair) for pair in product(lefts, rights)]
         finding = self.judge.judge(links)
         if finding.verdict != WRONG:
             return finding
@@ -144,7 +143,8 @@ class Examiner:
         is_gradient = any(part.kind == "derivative" or part.text.startswith(GRADIENT_MARK) for part in parts)
         is_general = bool(finding.reading and finding.reading.indices) or not self.model.values
         is_value = not (self._quantities(link.left) and self._quantities(link.right))
-        if is_decimal and is_counted or is_value and (is_decimal or not (is_gradient and is_general)):
+        has_labels = any(map(self.scope.is_label, self.model.quantities))  # whose values say which positions are read
+        if is_counted and (is_decimal or has_labels) or is_value and (is_decimal or not (is_gradient and is_general)):
             return "it is about particular values"
         jacobians = [p for p in parts if p.kind == "derivative" and all(map(self._is_array, p.parts))]
         if jacobians and not (finding.reading and (link.left in jacobians or link.right in jacobians)):
@@ -167,31 +167,6 @@ class Examiner:
             for part in syntax.walk()
             if part.kind == "all" or part.text in self.scope.quantities
         )
-
-    def _verdict(self, finding: Finding) -> Verdict:
-        link = finding.link
-        claim = f"{shown(link.left, self.model.cost)} = {shown(link.right, self.model.cost)}" if link else ""
-        if finding.verdict == HOLDS:
-            return Verdict(0, HOLDS, ", ".join(filter(None, (CHECKED, finding.reason))), claim=claim)
-        if finding.verdict == SKIPPED or link is None:
-            return Verdict(0, SKIPPED, finding.reason, claim=claim)
-        self._diagnoses += 1
-        slip = find_slip(self.judge, finding) if self._diagnoses <= MOST_DIAGNOSES else ""
-        captured = captured_index(link) if not slip or slip.startswith(OWN_INDEX) else ""
-        reason = "; ".join(filter(None, (captured, finding.reason, slip))) or "the two sides differ"
-        return Verdict(0, WRONG, reason, 1, claim, finding.counterexample, self._right_formula(link), slip)
-
-    @cached_property
-    def _is_derived_right(self) -> bool:
-        return check_steps(self.derivation).passed
-
-    def _right_formula(self, link: Link) -> str:
-        for side in (link.left, link.right) if self._is_derived_right else ():
-            with suppress(InputError):
-                reading = read_link(self.model, self.scope, Link(side, side), Choices())
-                if formula := right_formula(self.derivation, self.notation, reading.left, reading.axes > 0):
-                    return formula
-        return ""
 
 
 def _above_derivatives(syntax: Syntax) -> Iterator[Syntax]:

@@ -36,6 +36,7 @@ class Finding:
     link: Link | None = None
     reading: Reading | None = None  # None where the shapes do not fit
     counterexample: Counterexample | None = None
+    remedy: str = ""  # for what cannot be read, in the syntax of equations
 
 
 class Judge:
@@ -64,7 +65,8 @@ class Judge:
         for link in links:
             for reading in every_way(partial(read_link, self.model, self.scope, link), MOST_READINGS):
                 if isinstance(reading, InputError):
-                    yield Finding(WRONG if isinstance(reading, Misfit) else SKIPPED, reading.problem, link)
+                    verdict = WRONG if isinstance(reading, Misfit) else SKIPPED
+                    yield Finding(verdict, reading.problem, link, remedy=reading.remedy)
                 else:
                     yield replace(self.test(reading), link=link)
 
@@ -85,9 +87,10 @@ class Judge:
                 or prod(lengths) * max(_terms(comparer.reference, s) for s in sides) > CLAIM_TERMS
             ):
                 raise Unfit(f"it has more than the limit of {CLAIM_TERMS:,} terms, even at small sizes")
-            if found := comparer.compare(*sides, reading.indices, where_finite=True).counterexample:
+            if found := comparer.compare(sides[0], sides[1], reading.indices, where_finite=True).counterexample:
                 return Finding(WRONG, reading.clash, counterexample=_lettered(found, reading))
-            is_defined |= bool(np.isfinite(sum(comparer.table(side, reading.indices) for side in sides)).any())
+            is_meant, *values = (comparer.table(expr, reading.indices) for expr in (reading.where, *sides))
+            is_defined |= bool((is_meant * np.isfinite(sum(values))).any())
         if reading.clash:
             return Finding(WRONG, reading.clash)
         return Finding(HOLDS) if is_defined else Finding(SKIPPED, "it has no finite value wherever it was tried")
@@ -137,5 +140,4 @@ def _terms(interpreter: Interpreter, expr: Expr) -> int:
 def _lettered(found: Counterexample, reading: Reading) -> Counterexample:
     """With the person's letters for indices, and words for the axes of whole arrays."""
     axes = {1: ["element"], 2: ["row", "column"]}.get(reading.axes, [f"axis {n + 1}" for n in range(reading.axes)])
-    letters = [index.name for index in reading.indices[: len(reading.indices) - reading.axes]]
-    return replace(found, at=dict(zip(letters + axes, found.at.values(), strict=False)))
+    return replace(found, at=dict(zip([*reading.letters, *axes], found.at.values(), strict=False)))

@@ -1,6 +1,6 @@
 """Small, unequal sizes for a model, whatever sizes it declares."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import combinations
 from math import prod
@@ -8,9 +8,9 @@ from random import Random
 
 from sympy import Expr
 
-from ..algebra.equations import flatten
+from ..algebra.equations import Equation, flatten
 from ..algebra.indices import free_indices
-from ..algebra.nodes import Index, Reduction, walk
+from ..algebra.nodes import Reduction, walk
 from ..errors import InputError, Place
 from ..limits import CHECK_WORK
 from ..model.sizes import sizes_fit
@@ -18,7 +18,7 @@ from ..model.structure import Model
 from .interpreter import forward_blocks, length
 
 CANDIDATES = 6
-QUICK_WORK = 3_000_000  # about 50 ms: above it, more of the sizes are allowed to be equal
+QUICK_WORK = 20_000_000  # a fraction of a second: above it, more of the sizes are allowed to be equal
 PALETTES = ((2, 3, 4, 5, 6), (2, 3, 4, 5), (2, 3, 4), (2, 3), (2,), (1, 2), (1,))
 
 Sizes = dict[str, int]
@@ -28,13 +28,15 @@ def draw_sizes(model: Model, random: Random, fixed: Mapping[str, int] | None = N
     """A number for each size that is not `fixed`. Those that meet in an equation differ where that is affordable."""
     fixed = fixed or {}
     names = [size.name for size in model.size_symbols if size.name not in fixed]
-    cheapest = None
+    cheapest, quick_work = None, QUICK_WORK * max(len(model.equations) // 50, 1) ** 2  # depth must not shrink layers
     for palette in PALETTES:
+        if cheapest and 1 in palette:  # an axis of one element hides too much
+            break
         numbers = palette[: max(len(names), 3)]
         starts = [_cycled(names, random.sample(numbers, len(numbers))) for _ in range(CANDIDATES)]
         grown = (_grown(model, {**start, **fixed}, names, palette[0]) for start in starts)
         fitting = [sizes for sizes in grown if sizes_fit(model, sizes)]
-        if quick := [sizes for sizes in fitting if fixed or _work(model, sizes) <= QUICK_WORK]:
+        if quick := [sizes for sizes in fitting if fixed or _work(model, sizes) <= quick_work]:
             return min(quick, key=lambda sizes: _coincidences(model, sizes))
         cheapest = min([*fitting, *filter(None, [cheapest])], key=lambda sizes: _work(model, sizes), default=None)
     declared = {**dict.fromkeys(names, 2), **model.sizes, **fixed}
@@ -50,13 +52,26 @@ def draw_sizes(model: Model, random: Random, fixed: Mapping[str, int] | None = N
 
 def largest_grid(model: Model, sizes: Mapping[str, int]) -> int:
     """The most positions at which any part of an equation is evaluated."""
-    return max(prod(length(size, sizes) for size in grid) for grid in _grids(model))
+    return max(_count(grid, sizes) for grid in _grids(model))
 
 
 def _work(model: Model, sizes: Sizes) -> int:
-    """The largest equation, once for each element that is nudged."""
-    names = [*model.wrt, *model.definitions]
-    return largest_grid(model, sizes) * max(prod(length(n, sizes) for n in model.shape(name)) for name in names) * 4
+    """Each equation is evaluated once for every element that is nudged before it."""
+    counts = {name: _count(model.shape(name), sizes) for name in (*model.wrt, *model.definitions)}
+    nudged: dict[str, int] = {}
+    work = 0
+    for equation, grids in _scopes(model):
+        read = {entry.name: counts.get(entry.name, 0) for entry in equation.reads}
+        nudged |= read
+        # A local derivative is held in memory whole, so it weighs more.
+        work += max(_count(grid, sizes) for grid in grids) * max(
+            sum(nudged.values()), 20 * max(read.values(), default=0)
+        )
+    return work
+
+
+def _count(shape: Sequence[Expr], sizes: Mapping[str, int]) -> int:
+    return prod(length(size, sizes) for size in shape)
 
 
 def _cycled(names: list[str], numbers: list[int]) -> Sizes:
@@ -100,11 +115,16 @@ def _coincidences(model: Model, sizes: Sizes) -> int:
 
 @lru_cache(maxsize=32)
 def _grids(model: Model) -> list[tuple[Expr, ...]]:
-    """The lengths of the axes of each quantity, and of the indices in scope in each sum."""
-
-    def scopes() -> Iterator[tuple[Index, ...]]:
-        for equation in flatten(forward_blocks(model)):
-            yield from (free_indices(node.body) for node in walk(equation.written) if isinstance(node, Reduction))
-
+    """The shape of each quantity, and of each sum with the indices around it."""
     shapes = [(*q.shape, *filter(None, [q.classes])) for q in model.quantities.values()]
-    return list(dict.fromkeys([*shapes, *(tuple(index.size for index in scope) for scope in scopes())]))
+    return list(dict.fromkeys([*shapes, *(grid for _, grids in _scopes(model) for grid in grids)]))
+
+
+@lru_cache(maxsize=32)
+def _scopes(model: Model) -> list[tuple[Equation, list[tuple[Expr, ...]]]]:
+    """For each equation, the ranges of its own indices and of those in scope in each of its sums."""
+    found = []
+    for equation in flatten(forward_blocks(model)):
+        sums = (free_indices(node.body) for node in walk(equation.written) if isinstance(node, Reduction))
+        found.append((equation, [tuple(index.size for index in scope) for scope in (equation.indices, *sums)]))
+    return found

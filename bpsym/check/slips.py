@@ -13,6 +13,7 @@ from .edits import Editor
 from .interpreter import forward_blocks
 from .judge import Finding, Judge
 from .reading.links import Link, Reading, bound_letters, free_letters
+from .reading.trees import shown
 from .verdicts import HOLDS
 
 MOST_EDITS = 400
@@ -39,11 +40,11 @@ def find_slip(judge: Judge, finding: Finding) -> str:
     link = replace(link, left=link.right, right=link.left) if is_turned else link
     if finding.reading and not finding.reading.clash and (slip := _lost_path(judge, finding.reading, is_turned)):
         return slip
-    tried = set()
+    tried = {shown(link.left), shown(link.right)}  # a copy of the left side explains nothing
     for slip, right in islice(Editor(judge, link, finding, is_turned).all(), MOST_EDITS):
-        if right not in tried and judge.judge([replace(link, right=right)], most=3).verdict == HOLDS:
+        if shown(right) not in tried and judge.judge([replace(link, right=right)], most=3).verdict == HOLDS:
             return slip
-        tried.add(right)
+        tried.add(shown(right))
     return ""
 
 

@@ -14,17 +14,23 @@ CHECKED = "checked numerically"
 class Verdict:
     """On one link of a chain of equalities."""
 
-    line: int  # of its equals sign
     verdict: str
     reason: str
-    link: int = 1  # which equals sign of its chain
     claim: str = ""  # as it was read, in the syntax of equations
+    claim_latex: str = ""  # the same, for a claim in index form
     counterexample: Counterexample | None = None
-    right: str = ""  # the right formula
     slip: str = ""  # one edit that repairs it
+    right: str = ""  # the right formula
+    right_latex: str = ""
+    line: int = 1  # of its equals sign
+    link: int = 1  # which equals sign of its chain
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"counterexample": self.counterexample and self.counterexample.to_json()}
+        return (
+            {"line": self.line, "link": self.link}
+            | vars(self)
+            | {"counterexample": self.counterexample and self.counterexample.to_json()}
+        )
 
     def __str__(self) -> str:
         head = f"line {self.line}" + f", link {self.link}" * (self.link > 1) + f": {self.verdict}: "

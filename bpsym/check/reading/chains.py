@@ -26,6 +26,11 @@ class Chain:
         return [side[:-1] if spelled(side[-1:]) == "." else side for side in split(self.line, *RELATIONS)]
 
     @property
+    def is_list(self) -> bool:
+        """Whether this is only the start of t = 1, ⋯, T."""
+        return any(spelled(remark) in ("⋯", "...") for remark in self.remarks)
+
+    @property
     def is_restricted(self) -> bool:
         """Whether words beside it say that it is meant only in some case."""
         return any(_RESTRICTING.match(spelled(r[0].args[0])) for r in self.remarks if r[0].text == PROSE)
@@ -47,6 +52,9 @@ def chains(line: Line) -> list[Chain]:
             if spelled(piece) not in ("", "."):
                 _place(piece, found, breaks | {CELL} if part[0].text == CELL else breaks)
                 breaks = set()
+    while len(found) > 1 and not found[-1].relations:  # a last row with no relation ends the side above
+        rest = found.pop()
+        found[-1].line += rest.line
     return found
 
 
@@ -55,7 +63,8 @@ def _place(piece: Line, found: list[Chain], breaks: set[str]) -> None:
     first, has_relation = piece[0].text, bool(Chain(piece).relations)
     is_indented = ROW not in breaks or GAP in breaks or CELL in breaks
     is_signed = first == "-" and has_relation and not (ROW in breaks and is_indented)
-    if found and (found[-1].line[-1].text in _JOINING or first in _JOINING and not is_signed):
+    goes_on = first in _JOINING and not is_signed or {ROW, GAP} <= breaks and not has_relation
+    if found and (goes_on or found[-1].line[-1].text in _JOINING):
         found[-1].line += piece
     elif not found or has_relation or ROW in breaks:
         found.append(Chain(piece))

@@ -5,13 +5,14 @@ from functools import partial
 from ...algebra.functions import BUILTINS, Call
 from ...algebra.nodes import entries
 from ...errors import InputError
+from ...limits import EQUATION_PARTS
 from ...model.calls import ALIASES, ARITIES
 from ...model.structure import Model, Quantity, Role
-from ...model.syntax import Syntax
+from ...model.syntax import Syntax, too_long
 from ...model.tensors import Tensor
 from ...notation.names import Notation
 from .choices import Choices, every_way
-from .grammar import Setting
+from .grammar import NOWHERE, Setting
 from .latex import Parser
 from .links import free_letters, with_indices
 from .meaning import ClaimReader, ClaimScope
@@ -32,6 +33,8 @@ class Glossary:
 
     def parses(self, side: Line, layer: int | None, free: frozenset[str] = frozenset()) -> list[Syntax]:
         """Each way to read a side in which every name is known. Raises `InputError` if there is none."""
+        if len(side) > EQUATION_PARTS:
+            raise too_long(NOWHERE)
         found = list(every_way(partial(self._parse, side, layer, free), MOST_PARSES))
         if trees := [syntax for syntax in found if isinstance(syntax, Syntax)]:
             return list(dict.fromkeys(trees))
@@ -50,7 +53,7 @@ class Glossary:
         head = lone_symbol(left)
         reader = ClaimReader(self.model, self.scope, Choices())
         try:
-            (right,), local = with_indices(reader, right)
+            (right,), local = with_indices(reader, [right])
             tensor = reader.value(right, local)
         except InputError:
             return False

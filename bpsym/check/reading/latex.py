@@ -30,7 +30,12 @@ class Parser(Grammar):
             pair = self._kronecker_pair()
             self.at += 2
             return node("compare", "==", *(self.inner(index, True) for index in pair))
-        if sign == "∑":
+        if sign == "I" and not self.setting.positions:
+            self.take()
+            return node(
+                "call", "diag", node("ones", "", *([self.inner(self.take().args[0])] if self.next == "_" else []))
+            )
+        if sign in ("∑", "Σ"):
             return self._reduction("sum")
         if sign in ("∂", "∇"):
             return self._inline_derivative()
@@ -40,6 +45,8 @@ class Parser(Grammar):
         sign = self.next
         if sign in OPENING:
             inside = self._enclosed()
+            if sign == "⟨":
+                return node("call", "sum", times(*map(self.inner, split(inside, ","))))
             return node("call", _ROUNDING[sign], self.inner(inside)) if sign in _ROUNDING else self._conditions(inside)
         if sign in ("|", "‖"):
             return self._between_bars()
@@ -101,7 +108,9 @@ class Parser(Grammar):
 
     def _number(self) -> Syntax:
         first = self.line[self.at]
-        digits = "".join(takewhile(lambda t: t.isdecimal() or t == ".", (t.text for t in self.line[self.at :])))
+        digits = spelled(
+            tuple(takewhile(lambda t: t.text in "0123456789." and t.font == first.font, self.line[self.at :]))
+        )
         if not re.fullmatch(r"[0-9]*\.?[0-9]+", digits):
             raise self.unreadable()
         self.at += len(digits)
@@ -110,9 +119,7 @@ class Parser(Grammar):
         if self.next == "_":
             inside = self._conditions(unbracketed(self.take().args[0]))
             return inside if any(part.kind == "compare" for part in inside.walk()) else node("ones", "", inside)
-        if self.next not in OPENING:
-            raise InputError("a vector of ones needs its size as a subscript")
-        return ONE
+        return ONE if self.next in OPENING else node("ones")
 
     def _enclosed(self) -> Line:
         top = outside_brackets(self.line[self.at :])
@@ -143,7 +150,7 @@ class Parser(Grammar):
         if self.take().text != bar:
             raise InputError(f"a `{bar}` is not closed")
         self.bar = outer
-        if bar == "|":
+        if bar == "|" and self.among(True, False):  # some write the length of a vector so
             return node("call", "abs", inside)
         order = spelled(self.take().args[0]) if self.next == "_" else "2"
         if order not in ("1", "2", "F"):
@@ -170,7 +177,8 @@ class Parser(Grammar):
     def _is_exponential(self, found: list[Match]) -> bool:
         exponent = self.line[self.at + 1].args[0] if spelled(self.line[self.at + 1 : self.at + 2])[:1] == "^" else ()
         is_own = bool(found) and (not found[0].powers or spelled(exponent).lstrip("-").isdigit())
-        return bool(exponent) and not is_own and not (found and spelled(exponent) in TRANSPOSES)
+        is_mark = spelled(exponent[:1]) in ("", PRIME) or bool(found) and spelled(exponent) in TRANSPOSES
+        return not (is_own or is_mark)
 
     def _kronecker_pair(self) -> list[Line]:
         subs, sups, _ = scripts(self.line, self.at + 1)

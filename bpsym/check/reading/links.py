@@ -1,6 +1,6 @@
 """One equals sign of a person's formula, and each way of reading it as a statement about the model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sympy import Expr
@@ -24,6 +24,7 @@ class Link:
     left: Syntax
     right: Syntax
     condition: Syntax | None = None  # it is meant only where this holds
+    beside: tuple[Syntax, ...] = ()  # the chain's other sides, which may tell the range of an index
 
     def walk(self) -> Iterator[Syntax]:
         yield from self.left.walk()
@@ -35,15 +36,19 @@ class Reading:
     left: Expr
     right: Expr
     indices: tuple[Index, ...]  # the free ones, and then the axes of whole arrays
-    axes: int  # how many of those are axes
+    letters: tuple[str, ...]  # the person's own, for the free ones
     where: Expr  # 1 at the positions that are meant
     clash: str  # an index that stands on axes of different sizes
+
+    @property
+    def axes(self) -> int:
+        return len(self.indices) - len(self.letters)
 
 
 def read_link(model: Model, scope: ClaimScope, link: Link, choices: Choices) -> Reading:
     """Raises `Misfit` if the shapes cannot fit, and another `InputError` if this has no meaning."""
     reader = ClaimReader(model, scope, choices)
-    (left, right), local = with_indices(reader, link.left, link.right)
+    (left, right), local = with_indices(reader, (link.left, link.right), link.beside)
     one, other = reader.value(left, local), reader.value(right, local)
     is_constant = [not side.axes and not entries(side.expr) for side in (one, other)]
     if one.shape != other.shape and not any(is_constant):
@@ -54,22 +59,28 @@ def read_link(model: Model, scope: ClaimScope, link: Link, choices: Choices) -> 
     sides = one.at(*axes), other.at(*axes)
     free = tuple(dict.fromkeys(i for side in sides for i in free_indices(side) if i not in axes))
     where = [reader.value(link.condition, local).expr] if link.condition else []
-    if where and not set(free_indices(where[0])) <= set(free):
+    if where and not set() < set(free_indices(where[0])) <= set(free):
         raise InputError("the condition is about other indices")
     where += _existing(model, sides[0], free)
-    return Reading(*sides, (*free, *axes), len(axes), product(*where), _clash(scope, sides))
+    typed = {tensor.expr: letter.rstrip("′") for letter, tensor in local.items()}
+    return Reading(*sides, (*free, *axes), tuple(map(typed.__getitem__, free)), product(*where), _clash(scope, sides))
 
 
-def with_indices(reader: ClaimReader, *sides: Syntax) -> tuple[list[Syntax], dict[str, Tensor]]:
+def with_indices(
+    reader: ClaimReader, sides: Sequence[Syntax], beside: Sequence[Syntax] = ()
+) -> tuple[list[Syntax], dict[str, Tensor]]:
     """The sides with a subscript for every axis, and the indices that no sum binds."""
     scope = reader.scope
     at_end = not any(is_short(scope, part) for side in sides for part in side.walk()) or reader.among(True, False)
     both = node("group", "", *(_filled(scope, side, at_end) for side in sides))
     local = {}
-    for letter in free_letters(both):
+    chain = node("group", "", both, *(_filled(scope, side, at_end) for side in beside))
+    compared = {name.text for part in both.walk() if part.kind in ("compare", "limits") for name in part.walk()}
+    compared -= {*scope.quantities, *scope.sizes}
+    for letter in dict.fromkeys([*free_letters(both), *(n for n in free_letters(both, True) if n in compared)]):
         is_size = letter in scope.sizes and (not letter.islower() or reader.among(True, False))
-        if not is_size and not scope.is_label(letter) and (size := scope.range_of(letter, both)) is not None:
-            local[letter] = Tensor(reader.index(letter.rstrip("′"), size))
+        if not is_size and not scope.is_label(letter) and (size := scope.range_of(letter, chain)) is not None:
+            local[letter] = Tensor(reader.index(letter, size))
     return list(both.parts), local
 
 
@@ -123,5 +134,7 @@ def _clash(scope: ClaimScope, sides: tuple[Expr, Expr]) -> str:
             is_named = isinstance(index, Index) and isinstance(index.size, Size) and isinstance(size, Size)
             if is_named and index.size != size and index not in narrowed:
                 letter = index.name.rstrip("'")
-                return f"`{letter}` runs up to {index.size}, but stands on an axis of `{entry.name}` of size {size}"
+                return (
+                    f"`{letter}` runs up to {index.size}, but stands on an axis of `{entry.primal.name}` of size {size}"
+                )
     return ""

@@ -45,6 +45,7 @@ class ClaimScope(Scope):
 
     defined: dict[str, Tensor] = field(default_factory=dict)
     letters: dict[str, Expr] = field(default_factory=dict)  # the ranges of the model's own indices
+    samples: Expr | None = None  # set for a notation whose dZ may leave out the 1/m of the cost
 
     @classmethod
     def about(cls, model: Model, rate: str) -> "ClaimScope":
@@ -70,6 +71,11 @@ class ClaimReader(Elaborator):
     def __init__(self, model: Model, scope: ClaimScope, choices: Choices) -> None:
         super().__init__(scope)
         self.model, self.among = model, choices.among
+        self._per_sample = scope.samples is not None and self.among(False, True)
+
+    def index(self, letter: str, size: Expr) -> Index:
+        """Primes are what keeps indices distinct, so the person's own do not count."""
+        return super().index(letter.rstrip("'′"), size)
 
     def read_size(self, syntax: Syntax, local: Locals) -> Tensor:
         return Tensor(Size(syntax.text))
@@ -79,7 +85,10 @@ class ClaimReader(Elaborator):
         return self.read_size(syntax, local) if is_axis else super().read_number(syntax, local)
 
     def read_ones(self, syntax: Syntax, local: Locals) -> Tensor:
-        return Tensor(S.One, (self.axis(self.subscript(syntax.parts[0], local)),), self.model.row_vectors)
+        if not syntax.parts and not 0 < len(self.scope.sizes) <= 8:
+            raise InputError("a vector of ones or an identity matrix needs its size as a subscript")
+        size = self.subscript(syntax.parts[0], local) if syntax.parts else Size(self.among(*self.scope.sizes))
+        return Tensor(S.One, (self.axis(size),), self.model.row_vectors)
 
     def read_entry(self, syntax: Syntax, local: Locals) -> Tensor:
         shape = self._shape(syntax)
@@ -158,6 +167,8 @@ class ClaimReader(Elaborator):
 
     def _element(self, name: str, *subscripts: Expr) -> Expr:
         defined = self.scope.defined.get(name)
+        if self._per_sample and name.startswith(GRADIENT_MARK) and self.scope.samples in self.model.shape(name):
+            return times(self.scope.samples, Entry(name, *subscripts))
         return super()._element(name, *subscripts) if defined is None else defined.at(*subscripts)
 
     def _subscripts(self, parts: tuple[Syntax, ...], shape: tuple[Expr, ...], local: Locals) -> list[Expr]:

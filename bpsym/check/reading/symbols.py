@@ -74,8 +74,10 @@ class Symbols:
         def rank(match: Match) -> tuple[int, int, int]:
             return -match.end, match.looseness, -len(match.symbol.sub + match.symbol.sup)
 
-        best = min(map(rank, found), default=None)
-        return list({match.symbol.name: match for match in found if rank(match) == best}.values())
+        # Where d is a size, dV may be a product or a gradient.
+        heads = [[match for match in found if (len(match.symbol.head) > 1) == is_long] for is_long in (True, False)]
+        best = [match for alike in heads for match in alike if rank(match) == min(map(rank, alike))]
+        return list({match.symbol.name: match for match in best}.values())
 
     def mark(self, written: str, layer: int | None) -> str:
         """A mark with the number of its layer in place of l or L."""
@@ -121,8 +123,9 @@ class Symbols:
         others = [(notation.rate, Written(letter)) for letter in (r"\alpha", r"\eta")]
         for name in (name for name in model.quantities if name in notation.symbols):
             others.append((GRADIENT_MARK + name, notation.symbols[name].accented(r"\bar")))
-            if not notation.has_letter("d"):
-                others.append((GRADIENT_MARK + name, replace(notation.symbols[name], prefix="d")))
+            others.append((GRADIENT_MARK + name, replace(notation.symbols[name], prefix="d")))
+        if model.output:  # the author of a layer has not named the cost
+            others += [(model.cost, Written(letter)) for letter in ("L", "J", "E", "C", r"\ell")]
         if uses_article_names(model) and "x" in model.quantities and "a2" in model.quantities:
             first = notation.written("a1")
             others += [("x", first), ("x", replace(first, base=notation.symbols["a2"].base))]

@@ -33,7 +33,17 @@ def _commands(names: str) -> list[str]:
     return ["\\" + name for name in names.split()]
 
 
-_SAME_AS = CHARACTERS | {"-": "-", r"\{": "⦃", r"\}": "⦄", r"\|": "‖", r"\[": GAP, r"\]": GAP}
+_SAME_AS = CHARACTERS | {
+    "-": "-",
+    ":=": "≔",
+    ".*": "⊙",
+    "||": "‖",
+    r"\{": "⦃",
+    r"\}": "⦄",
+    r"\|": "‖",
+    r"\[": GAP,
+    r"\]": GAP,
+}
 for _sign, _names in {
     "⦃": "lbrace", "⦄": "rbrace", "[": "lbrack llbracket", "]": "rbrack rrbracket", "‖": "Vert", "|": "mid",
     "≤": "leq leqslant", "≥": "geq geqslant", "≠": "neq", "<": "lt", ">": "gt", "≈": "simeq", "∀": "forall",
@@ -57,8 +67,9 @@ _OPERATORS = _commands("exp log ln sin cos tanh max min")
 _LINKING = ("if", "for", "when", "where", "and", "with", "otherwise", "else", "so", "since")
 _LAYOUTS = re.compile(r"(align(ed)?(at)?|gather(ed)?|split|(eqn)?array|equation|multline|flalign|displaymath)\*?")
 _PIECE = re.compile(
-    rf"\\(?:begin|end)\s*\{{[^{{}}]*\}}|\\\\(?:\[\d[^]]*\])?|\\(?:left|right)\s*\.|\\(?:tag|hspace|operatorname)\*"
-    rf"|\\[A-Za-z]+|\\.|%[^\n]*|:=|#\d|⁻?[{RAISED}]+|[A-Za-z]+|\S",
+    r"\\(?:begin|end)\s*\{[^{}]*\}|\\\\\*?(?:\[-?[\d.]+ ?[a-z]{2}\])?|\\(?:left|right)\s*\."
+    r"|\\(?:tag|hspace|operatorname)\*|\\[A-Za-z]+|\\.|%[^\n]*"
+    rf"|:=|\.\*|\|\||#\d|⁻?[{RAISED}]+|[A-Za-z]+|\S",
     re.DOTALL,
 )
 _LOWERED = str.maketrans(RAISED + "⁻ᵀ", "0123456789-⊤")
@@ -66,6 +77,8 @@ _LOWERED = str.maketrans(RAISED + "⁻ᵀ", "0123456789-⊤")
 
 def tokenize(formula: Formula, words: Collection[str] = (), macros: Mapping[str, Macro] | None = None) -> Line:
     """`words` are the runs of letters that are one name even in italics."""
+    if len(formula.text) > 100 * EQUATION_PARTS:
+        raise InputError(f"it is longer than the limit of {100 * EQUATION_PARTS:,} characters")
     return _Scanner(formula, words, macros or {}).line(0)
 
 
@@ -116,6 +129,9 @@ class _Scanner:
             tokens += self._next(depth + 1)
         if until:
             self._pop()
+        for number, token in enumerate(tokens):
+            if token.text == r"\over":
+                return (replace(token, text=r"\frac", args=(tuple(tokens[:number]), tuple(tokens[number + 1 :]))),)
         return tuple(tokens)
 
     def _pop(self) -> tuple[str, int]:
@@ -139,6 +155,8 @@ class _Scanner:
             return self.line(depth, "}")
         if piece.startswith((r"\begin", r"\end")) and piece.endswith("}"):
             return self._environment(piece, depth, offset)
+        if piece == r"\{" and self.pieces and self.pieces[-1][0].startswith(r"\begin"):  # cases, made by hand
+            return (Token(CASES, (self._next(depth + 1),), offset=offset),)
         if _SILENT.fullmatch(piece.rstrip(". ") if len(piece) > 2 else piece):
             return ()
         if piece.isalpha() and piece.isascii() and piece not in self.words:
@@ -146,7 +164,7 @@ class _Scanner:
         if piece in ("'", PRIME, "ᵀ") or piece[-1] in RAISED and piece[0] != "\\":
             signs = piece.replace("'", PRIME).translate(_LOWERED)
             return (Token("^", (tuple(Token(sign, offset=offset) for sign in signs),), offset=offset),)
-        piece = ROW if piece.startswith(ROW) else "≔" if piece == ":=" else piece
+        piece = ROW if piece.startswith(ROW) else piece
         return self._command(_SAME_AS.get(piece, piece.rstrip("*") or piece), depth, offset)
 
     def _expanded(self, macro: Macro, depth: int, offset: int) -> Line:
@@ -185,6 +203,9 @@ class _Scanner:
             return (Token(name, (body[:cut],), offset=offset), *body[cut:])
         count = {"^": 1, "_": 1, r"\sqrt": 1, r"\frac": 2}.get(name, 0)
         args = tuple(self._argument(depth) for _ in range(count))
+        if name == "^" and (len(args[0]) == 1 or spelled(args[0][-2:-1]) in (")", "]")):
+            is_mark = spelled(args[0][-1:]) in ("^{′}", "^{T}", "^{⊤}")  # raised once more: σ^{'}, W^{(2)^T}
+            args = (args[0][:-1] + args[0][-1].args[0],) if is_mark else args
         return (Token(name[1:] if name in _OPERATORS else name, args, offset=offset),)
 
     def _styled(self, font: str, body: Line, offset: int) -> Line:

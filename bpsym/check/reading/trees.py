@@ -1,6 +1,6 @@
 """Syntax trees as text, and with one part changed."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from ...algebra.nodes import GRADIENT_MARK
@@ -25,6 +25,13 @@ def with_part(syntax: Syntax, number: int, part: Syntax) -> Syntax:
 def everywhere(syntax: Syntax, change: Callable[[Syntax], Syntax]) -> Syntax:
     """The tree with `change` applied to each node, inner ones first."""
     return change(replace(syntax, parts=tuple(everywhere(part, change) for part in syntax.parts)))
+
+
+def renamed(syntax: Syntax, names: Mapping[str, str]) -> Syntax:
+    def rename(part: Syntax) -> Syntax:
+        return replace(part, text=names.get(part.text, part.text)) if part.kind in ("name", "entry") else part
+
+    return everywhere(syntax, rename)
 
 
 def shown(syntax: Syntax, cost: str = "") -> str:
