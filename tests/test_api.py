@@ -46,9 +46,10 @@ def test_a_gradient_is_ordinary_sympy():
 
 
 def test_a_gradient_names_the_error_term(mazur):
-    j, i = sympy.symbols("j i")
+    k, j, i = sympy.symbols("k j i")
     assert mazur.gradient("Theta1") == sympy.IndexedBase("delta_z2")[j] * sympy.IndexedBase("x")[i]
     assert r"\sum_{k=1}^{K}" in sympy.latex(mazur.gradient("z2"))
+    assert mazur.gradient("a3").expand() == sympy.IndexedBase("a3")[k] - sympy.IndexedBase("y")[k]
 
 
 def test_a_gradients_name_avoids_the_users():
@@ -57,7 +58,9 @@ def test_a_gradients_name_avoids_the_users():
     assert derivation.equation("u").lhs.name != "delta_u"
 
 
-@pytest.mark.parametrize("case", ["rnn", "embedding", "conv1d", "layer_norm", "scalar_circuit", "softmax_classifier"])
+@pytest.mark.parametrize(
+    "case", ["rnn", "lstm", "embedding", "conv1d", "layer_norm", "scalar_circuit", "softmax_classifier"]
+)
 def test_sympy_alone_evaluates_the_gradients_to_the_reference(case):
     derivation = bpsym.derive(bpsym.load(CASES / f"{case}.toml"))
     expected = json.loads((CASES / f"{case}.expected.json").read_text())["gradients"]
@@ -93,8 +96,8 @@ def gradients_by_sympy(derivation):
         return (element.base.name, element.indices) if element.is_Indexed else (element.name, ())
 
     def value(name, at):
-        if name in arrays and 0 in at:  # these models start at h[0,j] = h0[j]
-            return value(starts[name].written.name, at[1:])
+        if name in arrays and 0 in at:  # these models start at h[0,j] = h0[j], or at 0
+            return starts[name].written and value(starts[name].written.name, at[1:])
         if name in arrays:
             return sympy.sympify(arrays[name][tuple(n - 1 for n in at)].item())
         if (name, at) not in known:

@@ -70,13 +70,17 @@ class Derivation:
         model, backward = self._record.model, self._record.backward
         if model.network and model.network.any_depth:
             raise InputError("a network of any depth has no single parameters", "Give its widths instead.")
-        equations = {records.start_name(equation): equation for equation in backward}
+        steps = (step for section in self._record.sections for step in section.steps)
+        equations = {
+            s.key.removeprefix("gradient:"): (s.left, s.result) for s in steps if s.key.startswith("gradient:")
+        }
+        equations |= {records.start_name(equation): (equation.left, equation.written) for equation in backward}
         if name not in equations:
-            problem = f"the backward pass has no gradient by `{name}`"
+            problem = f"the derivation has no gradient by `{name}`"
             is_unasked = any(quantity.name == name for quantity in model.given)
             raise InputError(problem, "Add it to `wrt`." if is_unasked else suggest(str(name), equations))
         starts = [equation for equation in (*model.equations, *backward) if equation.is_start]
-        return Standard(model, starts).equation(equations[name].left, equations[name].written)
+        return Standard(model, starts).equation(*equations[name])
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:

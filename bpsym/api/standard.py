@@ -12,7 +12,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from ..algebra.equations import Equation
 from ..algebra.forms import plain
 from ..algebra.functions import Call
-from ..algebra.nodes import Entry, Holds, Label, Reduction, Total
+from ..algebra.nodes import Entry, Gradient, Holds, Label, Reduction, Total
 from ..algebra.ranges import within
 from ..model.structure import Model
 
@@ -48,8 +48,9 @@ class Standard:
     starts: Sequence[Equation]  # they define elements just outside an axis
     depth: int = 0  # how many sums and conditions enclose the part at hand
 
-    def equation(self, left: Entry, right: Expr) -> sympy.Eq:
-        return sympy.Eq(self._node(left), self._product(plain(right)), evaluate=False)
+    def equation(self, left: Expr, right: Expr) -> sympy.Eq:
+        left, right = (plain(side).replace(Gradient, lambda entry: entry.gradient) for side in (left, right))
+        return sympy.Eq(self._node(left), self._product(right), evaluate=False)
 
     def _product(self, expr: Expr) -> Expr:
         """A product is 0 outside its conditions, even where a factor has no value there."""
