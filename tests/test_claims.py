@@ -126,6 +126,8 @@ grad(a4[k]) = 1.001 * (a4[k] - y[k]) ~ constant factor
 \Theta^{(2)} \leftarrow \Theta^{(2)} + \alpha \nabla_{\Theta^{(2)}} E ~ the sign
 \frac{\partial E}{\partial \Theta^{(2)}_{ji}} = \delta^{(3)}_i a^{(2)}_j ~ `j` and `i` are swapped
 grad(Theta2) = a2 @ grad(z3).T ~ transpose
+scalar_circuit:
+z = 1
 shared_bias:
 grad(b2) = grad(z3) ~ a sum over all elements
 \frac{\partial E}{\partial \Theta^{(2)}_{12}} = \delta^{(3)}_2 a^{(2)}_1
@@ -156,13 +158,10 @@ grad(z2) = (x ~ never closed
 \frac{\partial^2 E}{\partial x_i^2} = x_i ~ second derivatives
 grad(grad(x[i])) = x[i] ~ not a quantity
 E = \int_0^1 x \, dx ~ cannot be read
-z^{(2)}_1 = 0.66 x_1 - 0.18 x_2 ~ particular values
 \frac{\partial E}{\partial \Theta^{(2)}_{j0}} = \delta^{(3)}_j ~ counts from 1
 E \approx \sum_k y_k ~ not an equality
 E = \sum_{i=1}^{1000000000} \sum_k y_k ~ limit
 \delta^{(4)}_k = a^{(4)}_k \quad \text{if the target is zero} ~ a case
-batch_cross_entropy:
-\frac{\partial J}{\partial \Theta^{(2)}_{kj}} = (h_k - y_k) a^{(2)}_j ~ more axes
 """
 
 

@@ -103,6 +103,17 @@ def test_a_case_stated_in_the_prose_counts(tmp_path):
     assert by_line(checked(tmp_path, text, model=CASES / "softmax_classifier.toml")) == "1s 3h 5h"
 
 
+def test_worked_examples_and_formulas_for_one_sample_are_not_accused(tmp_path):
+    text = r"""$z^{(2)}_{11} = 0.66 x_{11} - 0.18 x_{12} = 0.3$, $\lambda = 2$
+$\frac{\partial J}{\partial \Theta^{(2)}_{kj}} = (h_k - y_k) a^{(2)}_j$"""
+    assert by_line(checked(tmp_path, text, model=CASES / "batch_cross_entropy.toml")) == "1s 1s 1s 2s"
+
+
+def test_a_wrong_chain_rule_is_not_taken_for_a_definition(tmp_path):
+    text = r"$\delta^{(4)}_k = \frac{\partial E}{\partial z^{(4)}_k} \frac{\partial a^{(4)}_k}{\partial z^{(4)}_k}$"
+    assert by_line(checked(tmp_path, text)) == "1w"
+
+
 def test_a_range_is_not_a_case(tmp_path):
     text = r"For $t = T, \dots, 1$: $$\bar h_t = V^\top \bar o_t$$"
     assert by_line(checked(tmp_path, text, model=CASES / "rnn.toml")) == "1s 1w"

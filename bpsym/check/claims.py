@@ -23,12 +23,12 @@ NEARBY = 4  # lines: how far from a formula the prose may state its case, as in 
 
 def check_claim(model: Model, text: str, notation: str = "article") -> Verdicts:
     """Judge one formula, in the syntax of equations or in LaTeX."""
-    examiner = Examiner(model, notation)
+    examiner = Examiner(model, notation, is_document=False)
     typed = Verdicts(tuple(_typed(examiner, text)) if "\\" not in text else ())
     if typed.counts[SKIPPED] < len(typed.verdicts):
         return typed
     found = list(formulas(text, is_latex=True)) or [Formula(text, 0)]
-    written = Verdicts(tuple(_written(examiner, text, found, may_define=False)))
+    written = Verdicts(tuple(_written(examiner, text, found)))
     is_latex = written.counts[SKIPPED] < len(written.verdicts) or not typed.verdicts or "{" in text
     return written if is_latex else typed
 
@@ -37,7 +37,8 @@ def check_document(model: Model, path: str | Path, notation: str = "article") ->
     """Judge every formula of a Markdown or LaTeX file."""
     text = read_source(path).text
     is_latex = Path(path).suffix.lower() in (".tex", ".ltx")
-    return Verdicts(tuple(_written(Examiner(model, notation), text, list(formulas(text, is_latex)), may_define=True)))
+    examiner = Examiner(model, notation, is_document=True)
+    return Verdicts(tuple(_written(examiner, text, list(formulas(text, is_latex)))))
 
 
 def _typed(examiner: Examiner, text: str) -> Iterator[Verdict]:
@@ -68,7 +69,7 @@ def _typed(examiner: Examiner, text: str) -> Iterator[Verdict]:
         yield replace(verdict, line=syntax.parts[number].place.line, link=number)
 
 
-def _written(examiner: Examiner, text: str, found: list[Formula], may_define: bool) -> Iterator[Verdict]:
+def _written(examiner: Examiner, text: str, found: list[Formula]) -> Iterator[Verdict]:
     starts = list(accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
     commands = macros(text)
     read: list[tuple[Formula, int, list[Chain] | InputError]] = []
@@ -91,7 +92,9 @@ def _written(examiner: Examiner, text: str, found: list[Formula], may_define: bo
             if previous and not chain.sides[0] and formula.is_displayed:  # it goes on from the display above
                 chain = Chain(previous.sides[-1] + chain.line, chain.remarks)
             verdicts = examiner.chain(
-                chain, cases if chain.is_list else [*chain.remarks, *cases], may_define or chain is not cut[-1]
+                chain,
+                cases if chain.is_list else [*chain.remarks, *cases],
+                examiner.is_document or chain is not cut[-1],
             )
             for link, (sign, verdict) in enumerate(zip(chain.relations, verdicts, strict=True), 1):
                 yield replace(verdict, line=bisect(starts, sign.offset), link=link)

@@ -48,7 +48,7 @@ def friendly_values(model: Model, seed: int) -> dict[str, np.ndarray]:
         raise InputError(problem, "Use smaller sizes, or give values of your own.", model.source.place("sizes"))
     styles = {q.name: _friendly_style(model, q) for q in model.given if q.role is Role.INPUT}
     with np.errstate(all="ignore"):
-        values = Search(model, random, 1, styles).draw(sizes).values
+        values = Search(model, random, 1, styles, insists=True).draw(sizes).values
     return {q.name: values[q.name][..., 0].astype(int if q.role is Role.LABEL else float) for q in model.given}
 
 

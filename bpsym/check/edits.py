@@ -23,6 +23,7 @@ class Editor:
 
     def __init__(self, judge: Judge, link: Link, finding: Finding, is_turned: bool) -> None:
         self.model, self.scope, self.link = judge.model, judge.scope, link
+        self.fits = finding.reading is not None and not finding.reading.clash
         self.letters = list(dict.fromkeys(letter for part in link.walk() for letter in free_letters(part)))
         self.terms = [link.right, *(term for part in link.right.walk() if part.kind == "sum" for term in part.parts)]
         self.terms += [part.parts[0] for part in link.right.walk() if bound_letters(part)]
@@ -34,8 +35,11 @@ class Editor:
         self.ratio = sides[is_turned] / sides[not is_turned] if all(sides) else 0
 
     def all(self) -> Repairs:
-        edits = [self.sign, self.twice, self.transpose, self.swap, self.limit, self.capture, self.sum, self.constant]
-        edits += [self.exchange, self.order, self.slope, self.index, self.surplus, self.small_term, self.factor]
+        """The likelier first. Where shapes clash, no change of value alone can help."""
+        edits = [self.transpose, self.swap, self.limit, self.capture, self.sum, self.exchange, self.order, self.index]
+        if self.fits:
+            edits = [self.sign, self.twice, self.constant, *edits, self.slope, self.small_term]
+        edits += [self.surplus, self.factor] if self.fits else [self.surplus]
         yield from chain.from_iterable(edited(self.link.right, edit) for edit in edits)
         yield from self.other_quantity()
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise, product
 
 from ..algebra.nodes import GRADIENT_MARK, Size, walk
 from ..engine.derive import derive
+from ..engine.steps import Derivation
 from ..errors import InputError
 from ..model.structure import Model
 from ..model.syntax import Syntax
@@ -26,9 +28,10 @@ Side = list[Syntax] | InputError  # its parses, or why it has none
 
 
 class Examiner:
-    def __init__(self, model: Model, preset: str) -> None:
-        self.model = oriented(model, preset)
-        derivation = derive(self.model)
+    def __init__(self, model: Model, preset: str, is_document: bool) -> None:
+        self.is_document = is_document  # which also holds worked examples, and formulas about other models
+        derivation = _derived(model, preset)
+        self.model = derivation.model
         self.rate = derivation.rate.name
         self.notation = Notation(self.model, preset, derivation.error_terms, self.rate)
         self.judge = Judge(self.model, self.rate)
@@ -102,12 +105,8 @@ class Examiner:
         """A new symbol is defined by its first equation. One of ours, such as δ, is defined anew by a derivative."""
         head = lone_symbol(line)
         name = left[0].text if isinstance(left, list) else ""
-        is_signed_derivative = all(
-            part.kind in ("derivative", "signed", "number", "product", "size") for part in _above_derivatives(right)
-        )
-        is_anew = (name.startswith(GRADIENT_MARK) or name in self.scope.defined) and (
-            is_signed_derivative or sign == "≔"
-        )
+        is_open = name.startswith(GRADIENT_MARK) or name in self.scope.defined
+        is_anew = is_open and (sign == "≔" or self._is_multiple_of_gradient(right))
         if not head or finding.verdict == HOLDS or isinstance(left, list) and not is_anew:
             return finding
         if self.glossary.is_model_letter(head) and not is_anew or not self.glossary.define(line, right, layer):
@@ -115,6 +114,10 @@ class Examiner:
         if is_anew:
             self.glossary.symbols.forget_conventional(head)
         return Finding(SKIPPED, f"it defines `{spelled(line)}`, for the lines after it")
+
+    def _is_multiple_of_gradient(self, syntax: Syntax) -> bool:
+        derivatives = [part for part in syntax.walk() if part.kind == "derivative"]
+        return len(derivatives) == 1 and self._quantities(syntax) == self._quantities(derivatives[0])
 
     def _link(self, links: list[Link], sign: str, cases: Sequence[Syntax]) -> Finding:
         left, right = links[0].left, links[0].right
@@ -138,21 +141,27 @@ class Examiner:
     def _excuse(self, link: Link, finding: Finding) -> str:
         """Why a link that fails may still not be a mistake."""
         parts = list(link.walk())
+        if self.is_document and self._is_worked_example(link, finding):
+            return "it is about particular values"
+        jacobians = [p for p in parts if p.kind == "derivative" and all(map(self._is_array, p.parts))]
+        if jacobians and not (finding.reading and (link.left in jacobians or link.right in jacobians)):
+            return "it is a schematic chain rule: derivatives of arrays by arrays need indices"
+        short = [part.text for part in parts if is_short(self.scope, part) and not self.notation.has_time(part.text)]
+        if self.is_document and short and (finding.reading is None or finding.reading.clash):
+            return f"`{short[0]}` has more axes in the model than subscripts here"
+        return ""
+
+    def _is_worked_example(self, link: Link, finding: Finding) -> bool:
+        parts = list(link.walk())
         is_decimal = any(part.kind == "number" and "." in part.text and part.text != "0.5" for part in parts)
         is_counted = any(at.kind == "number" for part in parts if part.kind == "entry" for at in part.parts)
         is_gradient = any(part.kind == "derivative" or part.text.startswith(GRADIENT_MARK) for part in parts)
         is_general = bool(finding.reading and finding.reading.indices) or not self.model.values
         is_value = not (self._quantities(link.left) and self._quantities(link.right))
         has_labels = any(map(self.scope.is_label, self.model.quantities))  # whose values say which positions are read
-        if is_counted and (is_decimal or has_labels) or is_value and (is_decimal or not (is_gradient and is_general)):
-            return "it is about particular values"
-        jacobians = [p for p in parts if p.kind == "derivative" and all(map(self._is_array, p.parts))]
-        if jacobians and not (finding.reading and (link.left in jacobians or link.right in jacobians)):
-            return "it is a schematic chain rule: derivatives of arrays by arrays need indices"
-        short = [part.text for part in parts if is_short(self.scope, part) and not self.notation.has_time(part.text)]
-        if short and (finding.reading is None or finding.reading.clash):
-            return f"`{short[0]}` has more axes in the model than subscripts here"
-        return ""
+        return (
+            is_counted and (is_decimal or has_labels) or is_value and (is_decimal or not (is_gradient and is_general))
+        )
 
     def _quantities(self, syntax: Syntax) -> list[str]:
         found = (part.text for part in syntax.walk() if part.kind in ("name", "entry"))
@@ -169,10 +178,9 @@ class Examiner:
         )
 
 
-def _above_derivatives(syntax: Syntax) -> Iterator[Syntax]:
-    yield syntax
-    for part in () if syntax.kind == "derivative" else syntax.parts:
-        yield from _above_derivatives(part)
+@lru_cache(maxsize=8)
+def _derived(model: Model, preset: str) -> Derivation:
+    return derive(oriented(model, preset))
 
 
 def _over_layers(findings: dict[int | None, Finding]) -> Finding:

@@ -45,14 +45,19 @@ class Judge:
         self._draws: dict[int, list[Comparer]] = {}
         self._comparers(0)  # a model that cannot be drawn is refused at once
 
-    def judge(self, links: Iterable[Link], most: int = MOST_READINGS) -> Finding:
+    def judge(self, links: Iterable[Link]) -> Finding:
         """The first reading that holds; or else the first that has a value, or at least a meaning."""
         findings = []
-        for finding in islice(self._findings(links), most):
+        for finding in islice(self._findings(links), MOST_READINGS):
             if finding.verdict == HOLDS:
                 return finding
             findings.append(finding)
         return min(findings, key=lambda f: (f.verdict != WRONG, f.reading is None, bool(f.reading and f.reading.clash)))
+
+    def plainly_holds(self, link: Link) -> bool:
+        """In one of its first few readings."""
+        readings = every_way(partial(read_link, self.model, self.scope, link), 3)
+        return any(self.test(r).verdict == HOLDS for r in readings if isinstance(r, Reading) and not r.clash)
 
     def test(self, reading: Reading) -> Finding:
         try:

@@ -70,6 +70,7 @@ class Search:
     random: Random
     decimals: int
     styles: Mapping[str, Style]  # preferred; the others are `signed`
+    insists: bool = False  # gives a preferred style up only where no values in it will do
     branches: Branches = field(default_factory=dict)  # over all its draws so far
 
     @property
@@ -92,7 +93,11 @@ class Search:
         """Give the stage the best values of several tries. False if none will do."""
         best, least = None, inf
         for attempt in range(TRIES if stage.fresh else 1):
-            values = {q.name: self._values(q, reference, styles.get(q.name, signed), attempt) for q in stage.fresh}
+            kept = self.styles if self.insists and best is not None else ()
+            values = {
+                q.name: self._values(q, reference, styles.get(q.name, signed), 0 if q.name in kept else attempt)
+                for q in stage.fresh
+            }
             tried = reference.having(values)
             movable = [quantity.name for quantity in stage.fresh if quantity.role is not Role.LABEL]
             project(tried, [a for a in stage.assumptions if set(names(a)) <= set(tried.values)], movable, self.decimals)

@@ -42,7 +42,7 @@ def find_slip(judge: Judge, finding: Finding) -> str:
         return slip
     tried = {shown(link.left), shown(link.right)}  # a copy of the left side explains nothing
     for slip, right in islice(Editor(judge, link, finding, is_turned).all(), MOST_EDITS):
-        if shown(right) not in tried and judge.judge([replace(link, right=right)], most=3).verdict == HOLDS:
+        if shown(right) not in tried and judge.plainly_holds(replace(link, right=right)):
             return slip
         tried.add(shown(right))
     return ""
