@@ -45,7 +45,8 @@ def test_numpy_modules_are_right(name):
 def test_the_module_runs_without_bpsym_or_sympy(tmp_path):
     assert run("code", "mazur", "-o", tmp_path / "net.py").exit_code == 0
     values = {name: array.tolist() for name, array in load("mazur").values.items()}
-    script = f"import sys; sys.modules.update(bpsym=None, sympy=None); import net; print(net.cost_and_gradients(**{values})[0])"
+    script = "import sys; sys.modules.update(bpsym=None, sympy=None); import net; "
+    script += f"print(net.cost_and_gradients(**{values})[0])"
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
     assert float(printed) == pytest.approx(0.2983711088)
 

@@ -59,7 +59,8 @@ MODELS = {
         "output = 'O'",
     ),
     "batch norm": model(
-        "mu[j] = mean(x[b,j], b); v[j] = mean((x[b,j] - mu[j])^2, b); y[b,j] = g[j] * (x[b,j] - mu[j]) / sqrt(v[j] + 0.01)",
+        "mu[j] = mean(x[b,j], b); v[j] = mean((x[b,j] - mu[j])^2, b); "
+        "y[b,j] = g[j] * (x[b,j] - mu[j]) / sqrt(v[j] + 0.01)",
         "x:T,d g:d",
         "output = 'y'",
     ),
@@ -117,14 +118,16 @@ MODELS = {
         "x:m,T,n W:n,n h0:n",
     ),
     "two directions": model(
-        "f[0,j] = 0; g[T+1,j] = c; f[t,j] = relu(a[j] * f[t-1,j] + x[t,j]); g[t,j] = tanh(a[j] * g[t+1,j] + f[t,j]); J = sum(f * g)",
+        "f[0,j] = 0; g[T+1,j] = c; f[t,j] = relu(a[j] * f[t-1,j] + x[t,j]); "
+        "g[t,j] = tanh(a[j] * g[t+1,j] + f[t,j]); J = sum(f * g)",
         "x:T,n a:n c:",
     ),
     "two lags": model("h[-1] = c; h[0] = c^2; h[t] = sin(a * h[t-1] - h[t-2] / 2 + x[t]); J = sum(h^2)", "x:T a: c:"),
     "a divisor in time": model("h[0] = c; s[t] = 1 + x[t]^2; h[t] = h[t-1] / s[t] + x[t]; J = sum(h^2)", "x:T c:"),
     "gated": model(
         "h[0,j] = 0.1; u[t,j] = sigmoid(sum(U[j,k] * h[t-1,k], k) + E[w[t],j]); "
-        "g[t,j] = tanh(sum(W[j,k] * u[t,k] * h[t-1,k], k)); h[t,j] = u[t,j] * h[t-1,j] + (1 - u[t,j]) * g[t,j]; J = sum(h^2)",
+        "g[t,j] = tanh(sum(W[j,k] * u[t,k] * h[t-1,k], k)); "
+        "h[t,j] = u[t,j] * h[t-1,j] + (1 - u[t,j]) * g[t,j]; J = sum(h^2)",
         "U:n,n W:n,n E:V,n",
         tables=labels(w="T"),
     ),
@@ -142,7 +145,8 @@ MODELS = {
     ),
     "a start line and no loop": model("h[0] = c; h[t] = x[t]^2; u[t] = (h[t] - h[t-1]) * x[t]; J = sum(u^2)", "x:T c:"),
     "names of our own": model(
-        "np[i] = sigmoid(lambda[i] * dtype); d_np[i] = np[i] * math[i] + v1; range = sum(d_np[i] * µ * μ1, i); _ = range^2 + times",
+        "np[i] = sigmoid(lambda[i] * dtype); d_np[i] = np[i] * math[i] + v1; "
+        "range = sum(d_np[i] * µ * μ1, i); _ = range^2 + times",
         "lambda:n dtype: math:n v1: µ: μ1: times:",
     ),
 }

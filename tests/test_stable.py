@@ -1,6 +1,7 @@
 """Costs and gradients at the extremes, against the same formulas in arithmetic of many digits and any exponent."""
 
 import random
+from itertools import accumulate
 
 import mpmath as mp
 import numpy as np
@@ -94,6 +95,10 @@ CASES = {
         lambda z, y: -(sigmoid((1 - 2 * y) * z) ** 2) * mp.log(sigmoid((2 * y - 1) * z))
     ),
     "a = sigmoid(z); J = -sum((1 - a)^1.5 * log(a))": each(lambda z, y: -(sigmoid(-z) ** 1.5) * mp.log(sigmoid(z))),
+    "e = exp(z); s = sum(e); p = e / s; t = p[2]; J = -log(t)": lambda z, y: log_sum_exp(z) - z[1],
+    "h[0] = 0; e[t] = exp(-h[t-1] - z[t]); h[t] = 1 / (1 + e[t]); J = sum(log(h))": lambda z, y: mp.fsum(
+        map(mp.log, list(accumulate(z, lambda h, z_t: sigmoid(h + z_t), initial=0))[1:])
+    ),
     "J = log(sum(exp(z)))": log_sum_exp,
     "e = exp(z); s = sum(e); J = log(s)": log_sum_exp,
     "J = log(mean(exp(z / 2)))": lambda z, y: log_sum_exp([z_k / 2 for z_k in z]) - mp.log(4),

@@ -94,6 +94,11 @@ class Model:
         return {equation.name: equation for equation in self.equations if not equation.is_start}
 
     @cached_property
+    def started(self) -> frozenset[str]:
+        """The quantities that have a start line."""
+        return frozenset(equation.name for equation in self.equations if equation.is_start)
+
+    @cached_property
     def objective(self) -> Equation:
         """The equation of the cost. A layer's is Σ grad_y·y, whose gradient by y is the given one."""
         if self.output is None:

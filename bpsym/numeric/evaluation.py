@@ -13,6 +13,7 @@ from ..model.values import to_arrays
 from .evaluator import Evaluator
 from .faults import fault, is_finite
 from .program import Program, refuse_unspecified
+from .scope import defined_by
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def evaluate(derivation: Derivation, values: Mapping[str, Any]) -> Evaluation:
 
 
 def _quantities(program: Program) -> list[str]:
-    return [equation.name for equation in program.equations if not equation.is_start]
+    return [equation.name for equation in program.equations if ":" not in defined_by(equation).name]
 
 
 def _cost(evaluator: Evaluator, values: dict[str, np.ndarray], number: int) -> float | None:

@@ -85,7 +85,7 @@ class Evaluator:
         return Plan(program, function, sizes, casts, [*fixed, *_QUIET.copy().run(constants, *fixed)])
 
     def _version(self, sizes: dict[str, int], is_small: bool) -> Compiled:
-        """One serves all small sizes and one all others, unless they decide an order of products: then one serves sizes of like magnitude."""
+        """One serves all small sizes and one all others. Where sizes order the products, each magnitude has its own."""
         magnitudes = tuple(sizes[size.name].bit_length() // 2 for size in self.model.size_symbols)
         if version := self.versions.get((is_small, ())) or self.versions.get((is_small, magnitudes)):
             return version

@@ -42,8 +42,8 @@ def fault(derivation: Derivation, values: dict[str, Any]) -> NotFinite:
         size = len(blamed)
         blamed |= {name for equation in spoilt if equation.name in blamed for name in names(equation.written)}
     first = next(equation for equation in spoilt if equation.name in blamed)
-    derived = next(equation for equation in [*model.equations, *derivation.backward] if equation.left == first.left)
-    name = first.left.primal.name
+    derived = next((equation for equation in derivation.backward if equation.left == first.left), first)
+    name = first.left.primal.name.partition(":")[0]
     subject = f"the gradient of `{name}`, `{formula(derived)}`," if first.left.is_gradient else f"`{name}`"
     place = first.place or (model.definitions[name].place if name in model.definitions else model.source.place(name))
     if cause := _outside_domain(derivation, values, first):

@@ -13,7 +13,7 @@ def sigmoid(u: np.ndarray) -> np.ndarray:
 
 def softplus(u: np.ndarray) -> np.ndarray:
     """log(1 + exp(u)). The first form has the least overhead, and the second is vectorised."""
-    return np.logaddexp(u, 0) if u.size < 200 else np.maximum(u, 0) + np.log1p(np.exp(-np.abs(u)))
+    return np.logaddexp(u, 0) if getattr(u, "size", 1) < 200 else np.maximum(u, 0) + np.log1p(np.exp(-np.abs(u)))
 
 
 def erf(u: np.ndarray) -> np.ndarray:
@@ -24,7 +24,7 @@ def erf(u: np.ndarray) -> np.ndarray:
 
 def masked(mask: np.ndarray, values: np.ndarray) -> np.ndarray:
     """`np.where(mask, values, 0)`. On large arrays, multiplying the bits as whole numbers is many times faster."""
-    if values.size < 1000:
+    if getattr(values, "size", 1) < 1000:
         return np.where(mask, values, 0.0)
     return (values.view(f"i{values.itemsize}") * mask).view(values.dtype)
 

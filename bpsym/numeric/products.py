@@ -49,7 +49,7 @@ def multiply(scope: Scope, factors: Sequence[Expr]) -> Array:
 
 def is_constant(expr: Expr) -> bool:
     """Whether Python can compute this from the sizes without fail."""
-    if expr.is_Pow and not (expr.exp.is_Number and (expr.base.is_positive or expr.exp.is_Integer and expr.exp > 0)):
+    if expr.is_Pow and not (expr.base.is_positive and expr.exp.is_Number and abs(expr.exp) <= 4):
         return False
     if isinstance(expr, Terms | Factors | Add | Mul | Pow):
         return all(map(is_constant, expr.args))
@@ -77,7 +77,7 @@ def _support(scope: Scope, expr: Expr) -> list[Holds]:
             return []
         if any(start.may_define(expr) for start in scope.starts.get(expr.name, [])):
             return []
-        pairs = zip(expr.subscripts, scope.model.shape(expr.name), strict=True)
+        pairs = zip(expr.subscripts, scope.shape(expr.name), strict=True)
         ranges = Mul(*(within(sub, length) for sub, length in pairs if getattr(sub, "size", None) != length))
         return [condition for condition in Mul.make_args(ranges) if isinstance(condition, Holds)]
     if isinstance(expr, Total):

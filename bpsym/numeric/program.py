@@ -18,7 +18,7 @@ from .lowering import Lowering
 from .operations import BLANK, Op, Slice, Variable, Word, is_op
 from .products import Mask
 from .scope import History, current, defined_by, history_of
-from .stable import stabilised
+from .stable import stabilised, with_log_gradients
 from .statements import CHECKED, Recurrence, Statement, pruned, shared
 
 SLACK = S(10) ** -6  # by which values may miss an assumed equality, for they are often rounded or float32
@@ -50,7 +50,7 @@ def lower(
     """The program of the forward equations, the derived ones and any `extra`. It is right for any sizes."""
     model = derivation.model
     refuse_unspecified(model)
-    derived = [*model.blocks, *schedule(derivation.backward), *extra]
+    derived = [*model.blocks, *schedule(with_log_gradients(model, derivation.backward)), *extra]
     builder = _Builder(Lowering(model, sizes, is_small), flatten(derived))
     blocks = stabilised(model, derived)
     for label in (quantity for quantity in model.given if quantity.role is Role.LABEL):

@@ -19,7 +19,7 @@ def read(scope: Scope, entry: Entry) -> Array:
     for start in starts:
         if _meets(start, entry).left == _meets(start, entry).right:
             return _start(scope, start, entry)
-    node, lengths, subscripts = Variable(entry.name), list(scope.model.shape(entry.name)), list(entry.subscripts)
+    node, lengths, subscripts = Variable(entry.name), list(scope.shape(entry.name)), list(entry.subscripts)
     history = scope.histories.get(entry.name)
     if history and (scope.waits(entry) or not _inside(subscripts[history.axis], lengths[history.axis])):
         length, time = lengths.pop(history.axis), subscripts.pop(history.axis)

@@ -42,6 +42,9 @@ class Scope(ABC):
     def lower(self, expr: Expr) -> Array:
         """An expression at all values of its free indices."""
 
+    def shape(self, name: str) -> tuple[Expr, ...]:
+        return self.model.shape(name.partition(":")[0])
+
     def note(self, array: Array) -> Array:
         self.elements[Mul(*shape(array.axes))] = None
         return array

@@ -16,8 +16,8 @@ from ..algebra.equations import Block, Equation, Loop, flatten
 from ..algebra.forms import factors_of, node_count, plain
 from ..algebra.functions import Call, call, is_call
 from ..algebra.indices import canonical
-from ..algebra.nodes import GRADIENT_MARK, Entry, Factors, Terms, Total, walk
-from ..algebra.ranges import within
+from ..algebra.nodes import GRADIENT_MARK, Entry, Factors, Terms, Total, names, rebuild, walk
+from ..algebra.ranges import running, within
 from ..model.structure import Model
 from . import scaled
 from .scaled import Scaled
@@ -59,10 +59,41 @@ def stabilised(model: Model, blocks: Sequence[Block]) -> list[Block]:
     ]
 
 
+def with_log_gradients(model: Model, backward: Sequence[Equation]) -> list[Equation]:
+    """The backward pass with a name, `∂q:log`, for ∂q·q where q is an exponential that is read at a shifted position.
+
+    There the two cannot be looked through, and one may overflow as the other vanishes. Their product is harmless.
+    """
+    added: dict[str, Equation] = {}
+
+    def named(expr: Expr) -> Expr:
+        expr = rebuild(expr, list(map(named, expr.args)))
+        factors = factors_of(expr)
+        for read in factors:
+            if isinstance(read, Entry) and read.is_gradient and read.primal in factors and not _is_inside(model, read):
+                definition, name = model.definitions.get(read.primal.name), f"{read.name}:log"
+                if definition and any(is_call(factor, "exp") for factor in factors_of(definition.written)):
+                    own = definition.left
+                    added[name] = Equation(Entry(name, *own.subscripts), Factors(own.gradient, own))
+                    factors.remove(read.primal)
+                    factors[factors.index(read)] = Entry(name, *read.subscripts)
+                    return Factors(*factors)
+        return expr
+
+    return [*(replace(equation, written=named(equation.written)) for equation in backward), *added.values()]
+
+
 def is_singular(expr: Expr) -> bool:
-    """Whether this is a logarithm, divisor or root of something that the values decide."""
+    """Whether this is a logarithm, divisor or root of something that may not be positive."""
     whole_power = expr.is_Pow and expr.exp.is_Integer and expr.exp > 0
-    return (is_call(expr, "log") or expr.is_Pow and not whole_power) and expr.args[0].has(Entry)
+    return (is_call(expr, "log") or expr.is_Pow and not whole_power) and not expr.args[0].is_positive
+
+
+def _is_inside(model: Model, entry: Entry) -> bool:
+    """Whether a read is surely on its axes. A fixed place such as `p[2]` is, for the sizes were checked against it."""
+    is_strict = entry.primal.name not in model.padded | model.started
+    pairs = zip(entry.subscripts, model.shape(entry.name), strict=True)
+    return all(is_strict and not running(sub) or within(sub, size) == 1 for sub, size in pairs)
 
 
 class _Rewriter:
@@ -71,9 +102,13 @@ class _Rewriter:
         self.known: dict[str, tuple[Equation, Form]] = {}
         self.forms: dict[Expr, Form] = {}  # of the equation in hand
         self.followed: set[str] = set()  # the quotients, and whatever arithmetic carries into one or into a logarithm
+        calls: set[tuple[object, ...]] = set()
         for equation in reversed(flatten(model.blocks)):
             if equation.name in self.followed or any(map(is_singular, walk(equation.written))):
                 self.followed.update([equation.name, *_operands(equation.written)])
+                calls.update(_outline(node) for node in walk(equation.written) if isinstance(node, Call))
+        # The derivation puts a quantity in the place of a call that equals it.
+        self.followed.update(equation.name for equation in model.equations if _outline(equation.written) in calls)
 
     def equation(self, equation: Equation) -> Equation:
         self.forms = {}
@@ -111,15 +146,17 @@ class _Rewriter:
         return Form(value)
 
     def _entry(self, entry: Entry) -> Form:
-        if entry.name not in self.known:
+        if entry.name not in self.known or not _is_inside(self.model, entry):
             return Form(entry)
         equation, form = self.known[entry.name]
-        if any(within(sub, own.size) != 1 for sub, own in zip(entry.subscripts, equation.indices, strict=True)):
-            return Form(entry)
         moved = [[canonical(equation.at(entry, half)) for half in term] for term in form.parts]
         return Form(
             entry, [Scaled(mantissa, scaled.linear(exponent)) for mantissa, exponent in moved], not form.may_overflow
         )
+
+
+def _outline(expr: Expr) -> tuple[object, ...]:
+    return (expr.func, *names(expr))
 
 
 def _operands(expr: Expr) -> Iterator[str]:
@@ -173,9 +210,9 @@ def _product(value: Expr, factors: list[Form]) -> Form:
     is_multiple = sum(not factor.value.is_Number for factor in factors) == 1
     if not extremes and not is_multiple:
         return Form(value)
-    terms = [Scaled(S.One)]
+    terms, may_overflow = [Scaled(S.One)], any(factor.may_overflow for factor in extremes)
     for factor in factors:
-        own = factor.terms if factor.is_extreme or is_multiple else [Scaled(factor.value)]
+        own = factor.terms if factor.is_extreme or is_multiple or may_overflow else [Scaled(factor.value)]
         terms = scaled.multiplied([scaled.merged(terms)] if len(terms) > 1 and len(own) > 1 else terms, own)
-    meet = len(extremes) > 1 and any(factor.may_overflow for factor in extremes)
+    meet = may_overflow and len(extremes) > 1
     return _form(scaled.settled(terms) if meet else value, terms, factors)
