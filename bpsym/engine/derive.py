@@ -56,16 +56,16 @@ def derive(model: Model) -> Derivation:
 def _layers(sweep: Sweep) -> Iterator[tuple[tuple[str, ...], list[Step]]]:
     """The sweep's steps. A layer ends where the gradients of some names in `wrt` come within reach."""
     model, graph = sweep.model, sweep.graph
-    last_read = {name: equation for equation in graph.equations for name in names(equation.right)}
-    ends = {block.equations[0].name: block.equations for block in model.blocks if isinstance(block, Loop)}
-    unfinished = {equation for loop in ends.values() for equation in loop[1:]}
+    equations = [model.objective, *graph.equations]
+    last_read = {name: equation for equation in equations for name in names(equation.right)}
+    unfinished = {equation for block in model.blocks if isinstance(block, Loop) for equation in block.equations[1:]}
     due: dict[Equation | None, list[str]] = {}
     for name in sorted(model.wrt, key=lambda name: (name not in model.updated, -len(model.shape(name)))):
         due.setdefault(last_read.get(name), []).append(name)
     steps: list[Step] = []
     targets: list[str] = []
-    for equation in [*graph.equations, None]:
-        steps += sweep.derive(equation.left) if equation else []
+    for equation in [*equations, None]:  # None stands for the names that nothing reads
+        steps += sweep.derive(equation.left) if equation and equation is not model.objective else []
         targets += due.get(equation, [])
         if targets and equation not in unfinished:
             for name in targets:

@@ -62,8 +62,8 @@ def trace(model: Model, simplifier: Simplifier, equation: Equation, target: Entr
     working = [Link(slope, Reason(Rule.DIFFERENTIATE)), *simplifier.links(slope, contracting=False)]
     reader = substitute(reader, shifts)
     for index, value in shifts.items():
-        has_start = any(
-            other.is_start and other.may_define(reader) for other in model.equations if other.name == reader.name
+        has_start = reader.name in model.started and any(
+            other.is_start and other.may_define(reader) for other in model.equations
         )
         if index.size in model.time_sizes and not has_start and free_indices(value):
             past_the_end = True

@@ -5,7 +5,7 @@ from dataclasses import replace
 from sympy import Expr, S
 
 from ..algebra.equations import Equation
-from ..algebra.forms import factors_of, plain, product, series
+from ..algebra.forms import factors_of, plain, product, series, terms_of
 from ..algebra.indices import free_indices
 from ..algebra.nodes import Entry, Gradient, Partial, Total, entries, names, reads_gradient
 from ..algebra.sums import any_index, contract
@@ -71,7 +71,8 @@ class Sweep:
         """The chain rule, the same with each factor's value, and then its simplification."""
         objective = self.model.objective
         if [path.equation for path in paths] == [objective] and self.model.output is None:
-            return [Link(Partial(objective.written, target)), *paths[0].working]
+            own = series(*(term for term in terms_of(objective.written) if target.name in names(term)))
+            return [*([] if isinstance(own, Entry) else [Link(Partial(own, target))]), *paths[0].working]
         rule, values = [], []
         for path in paths:
             slope, upstream = self.order.arranged(path.slope), path.reader.gradient

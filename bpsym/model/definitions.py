@@ -88,7 +88,7 @@ def define(statements: list[Syntax], scope: Scope, stated: Mapping[str, Shape]) 
             raise InputError(f"this start of `{left.name}` is defined twice", "Keep one.", statement.place)
         equations += [*reader.introduced, equation]
         reads += reader.reads
-    for letter in "zpu":  # a lone `z_h` is just `z`
+    for letter in "zapu":  # a lone `z_h` is just `z`
         alike = [name for name in known.values() if name[0] == letter]
         if len(alike) == 1 and "_" in alike[0] and letter not in taken:
             scope.quantities[letter] = replace(scope.quantities.pop(alike[0]), name=letter)

@@ -1,7 +1,7 @@
 """From syntax trees to index-form expressions, in the author's order."""
 
 from collections.abc import Mapping
-from itertools import count
+from itertools import count, groupby
 
 from sympy import Expr, S, pi
 
@@ -13,7 +13,7 @@ from ..limits import AXES, EQUATION_PARTS, NESTING
 from . import calls, constants
 from .scope import Scope, ShapeUnknown
 from .syntax import Syntax, too_deep, too_long
-from .tensors import Tensor, broadcast, matmul, show_shape, times, transpose
+from .tensors import Tensor, broadcast, chained, show_shape, times, transpose
 
 Locals = Mapping[str, Tensor]  # the indices in force, or a function's arguments
 
@@ -131,17 +131,13 @@ class Elaborator:
 
     def read_product(self, syntax: Syntax, local: Locals) -> Tensor:
         left = self.value(syntax.parts[0], local)
-        for operator, part in zip(syntax.text, syntax.parts[1:], strict=True):
-            right = self.value(part, local)
+        for operator, run in groupby(zip(syntax.text, syntax.parts[1:], strict=True), key=lambda pair: pair[0]):
+            parts = [part for _, part in run]
             if operator == "@":
-                left = matmul(left, right, part.place)
-                continue
-            if operator == "·" and left.axes and right.axes:
-                remedy = "Write `@` for the matrix product, or `*` to multiply element by element."
-                raise InputError("`·` or `×` between whole tensors is ambiguous", remedy, part.place)
-            (first, second), widest = broadcast([left, right], part.place)
-            second = constants.power(second, S.NegativeOne, part.place) if operator == "/" else second
-            left = widest._replace(expr=product(*(first.args if isinstance(first, Factors) else [first]), second))
+                left = chained([left, *(self.value(part, local) for part in parts)], [part.place for part in parts])
+            else:
+                for part in parts:
+                    left = _elementwise(left, operator, self.value(part, local), part.place)
         if len(left.axes) > AXES:
             raise InputError(f"this has more than the limit of {AXES} axes", "Sum over some first.", syntax.place)
         return left
@@ -181,6 +177,15 @@ class Elaborator:
     def _element(self, name: str, *subscripts: Expr) -> Expr:
         classes = self.scope.quantities[name].classes
         return Entry(name, *subscripts) if classes is None else Label(Entry(name, *subscripts), classes)
+
+
+def _elementwise(left: Tensor, operator: str, right: Tensor, place: Place) -> Tensor:
+    if operator == "·" and left.axes and right.axes:
+        remedy = "Write `@` for the matrix product, or `*` to multiply element by element."
+        raise InputError("`·` or `×` between whole tensors is ambiguous", remedy, place)
+    (first, second), widest = broadcast([left, right], place)
+    second = constants.power(second, S.NegativeOne, place) if operator == "/" else second
+    return widest._replace(expr=product(*(first.args if isinstance(first, Factors) else [first]), second))
 
 
 def _signed(sign: str, expr: Expr) -> Expr:

@@ -7,6 +7,7 @@ from sympy import Expr
 
 from ..algebra.equations import Equation
 from ..algebra.forms import factors_of
+from ..algebra.functions import Call, is_call
 from ..algebra.indices import canonical, free_indices, lettered, substitute, unshadow
 from ..algebra.layers import split_layer
 from ..algebra.nodes import Entry, Holds, Index, Total, entries, rebuild
@@ -59,12 +60,14 @@ class NamingElaborator(Elaborator):
         return tensor._replace(expr=Entry(self.known[form], *indices))
 
     def unnested(self, expr: Expr, is_inside: bool = False) -> Expr:
-        """Name each weighted sum inside a sum or a power, so that no local derivative is a whole Jacobian."""
+        """Name each weighted sum or activation inside a sum, power or logarithm: a step then takes one derivative."""
         if any(isinstance(factor, Holds) for factor in factors_of(expr)):  # it may be undefined where that is 0
             return expr
         if is_inside and isinstance(expr, Total) and _is_weighted_sum(expr):
             return self.named(Tensor(expr), "u", self.statement).expr
-        is_inside = is_inside or isinstance(expr, Total) or bool(expr.is_Pow and expr.exp.is_positive)
+        if is_inside and isinstance(expr, Call) and expr.builtin.activation and entries(expr):
+            return self.named(Tensor(expr), "a", self.statement).expr
+        is_inside |= isinstance(expr, Total) or is_call(expr, "log") or bool(expr.is_Pow and expr.exp.is_positive)
         return rebuild(expr, [self.unnested(arg, is_inside) for arg in expr.args])
 
     def _fresh(self, letter: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from ..algebra.functions import BUILTINS
 from ..errors import InputError, suggest
 from ..limits import EQUATIONS
-from .source import Source
+from .source import LOOKALIKES, Source
 
 ACTIVATIONS = [*(name for name, builtin in BUILTINS.items() if builtin.activation), "softmax", "identity"]
 STAND_IN_DEPTH = 7  # for L layers: enough to hold a run of like layers between the first and the last
@@ -80,7 +80,7 @@ def expand(spec: Mapping[str, Any], source: Source) -> dict[str, Any]:
 
 def _choice(table: Mapping[str, Any], key: str, choices: list[str], source: Source) -> str:
     """The chosen word; the first is the default."""
-    word = table.get(key, choices[0])
+    word = table.get(key, choices[0]).translate(LOOKALIKES).strip().lower()
     if word not in choices:
         raise InputError(f"`{word}` is not a known {key}", suggest(word, choices), source.place("network", key))
     return word

@@ -105,6 +105,8 @@ def _toml_remedy(problem: str, place: Place) -> str:
     key = place.text.partition("=")[0].strip()
     if key.isidentifier() and not key.isascii():
         return f'TOML wants such a key in quotes: `"{key}" = ...`.'
+    if key.startswith("```"):
+        return "Remove the lines of backticks that came with it from a Markdown page."
     if "overwrite" in problem or "twice" in problem:
         return "This key or table stands twice; keep one."
     if "\\" in place.text:

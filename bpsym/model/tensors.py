@@ -52,6 +52,18 @@ def transpose(tensor: Tensor, place: Place) -> Tensor:
     return Tensor(tensor.expr, (*batch, columns, rows))
 
 
+def chained(tensors: Sequence[Tensor], places: Sequence[Place]) -> Tensor:
+    """A run of `@`. One that ends in a column is taken from the right, so that `B @ A @ x` builds no matrix."""
+    first, *inner, last = tensors
+    if len(last.axes) == 1 and not last.is_row and all(len(matrix.axes) == 2 for matrix in inner):
+        for left, place in zip(tensors[-2::-1], reversed(places), strict=True):
+            last = matmul(left, last, place)
+        return last
+    for right, place in zip(tensors[1:], places, strict=True):
+        first = matmul(first, right, place)
+    return first
+
+
 def matmul(left: Tensor, right: Tensor, place: Place) -> Tensor:
     """As NumPy's `@`, except that a column times a row is their outer product. No axis is in both operands."""
     if not left.axes or not right.axes:
