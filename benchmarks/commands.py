@@ -27,7 +27,7 @@ PAGE = "<!-- bpsym: mazur -->\n<!-- /bpsym -->\n"
 def measure(command: list[str], folder: str) -> tuple[float, float, float]:
     """Wall seconds, CPU seconds and peak megabytes."""
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=folder) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=folder) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {' '.join(command)}")
@@ -38,7 +38,7 @@ def measure(command: list[str], folder: str) -> tuple[float, float, float]:
 def table(commands: list[str], rounds: int) -> None:
     jobs = {"the import": BASELINE} | {f"`bpsym {command}`": [BPSYM, *command.split()] for command in commands}
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "page.md").write_text(PAGE)
+        Path(folder, "page.md").write_text(PAGE, encoding="utf-8")
         turns = [[measure(job, folder) for job in jobs.values()] for _ in range(rounds)]
     least = [[min(column) for column in zip(*runs, strict=True)] for runs in zip(*turns, strict=True)]
     heading("command", "wall", "CPU", "CPU / import", "peak memory")

@@ -8,10 +8,10 @@ from typing import Any
 import jax
 import numpy as np
 import torch
+
 from bpsym.engine.derive import derive
 from bpsym.model.load import loads
 from bpsym.model.sizes import length
-
 from bpsym.model.structure import Model, Role
 from bpsym.numeric.function import lambdify
 

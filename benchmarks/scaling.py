@@ -5,6 +5,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import sympy
+
 from bpsym.engine.derive import derive
 from bpsym.model.load import loads
 
