@@ -44,7 +44,6 @@ class Rule(Enum):
     REWRITE = "rewrite"  # the same, written so that the activation shows
     USE_ASSUMPTION = "use_assumption"  # (comparison); cites it
     USE_FACT = "use_fact"  # (comparison); cites its step
-    USE_ZERO = "use_zero"  # (*gradients): these are 0; cites their steps
 
     # Remarks on a step.
     USE_SLOPE = "use_slope"  # (call): with this activation's slope; cites its step

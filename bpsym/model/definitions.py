@@ -13,7 +13,7 @@ from ..algebra.ranges import highest, lowest, never_negative
 from ..errors import InputError, Place
 from ..limits import EQUATIONS
 from .elaborate import Elaborator
-from .naming import NamingElaborator, finished
+from .naming import Names, NamingElaborator, finished
 from .scope import REDUCTIONS, Scope, ShapeUnknown
 from .structure import Constraint, Quantity, Role
 from .syntax import Syntax
@@ -78,23 +78,22 @@ def define(statements: list[Syntax], scope: Scope, stated: Mapping[str, Shape]) 
     """The equations, with those that bpsym introduces, and every subscripted read in them."""
     equations: list[Equation] = []
     reads: Reads = []
-    known: dict[Expr, str] = {}
-    taken = {*scope.quantities, *scope.sizes}
+    names = Names({*scope.quantities, *scope.sizes})
     for statement in statements:
-        reader = NamingElaborator(scope, statement, known, taken)
+        reader = NamingElaborator(scope, statement, names)
         left, right = _sides(statement, reader, statement.parts[0].text in stated)
-        equation = finished(left, reader.unnested(right), taken, statement.place)
+        equation = finished(left, reader.unnested(right), names.taken, statement.place)
         if any(other.left == left for other in equations if equation.is_start):
             raise InputError(f"this start of `{left.name}` is defined twice", "Keep one.", statement.place)
         equations += [*reader.introduced, equation]
         reads += reader.reads
-    for letter in "zapu":  # a lone `z_h` is just `z`
-        alike = [name for name in known.values() if name[0] == letter]
-        if len(alike) == 1 and "_" in alike[0] and letter not in taken:
-            scope.quantities[letter] = replace(scope.quantities.pop(alike[0]), name=letter)
-            new = {Str(alike[0]): Str(letter)}
-            taken.add(letter)
-            equations = [finished(e.left.xreplace(new), e.written.xreplace(new), taken, e.place) for e in equations]
+    scalars = {equation.name for equation in equations if not equation.indices}
+    indices = {index.name for equation in equations for index in equation.written.atoms(Index)}
+    if short := names.shortened(scalars, indices):
+        for old, name in short.items():
+            scope.quantities[name] = replace(scope.quantities.pop(old), name=name)
+        new = {Str(old): Str(name) for old, name in short.items()}
+        equations = [finished(e.left.xreplace(new), e.written.xreplace(new), names.taken, e.place) for e in equations]
     return equations, reads
 
 

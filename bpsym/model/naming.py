@@ -1,6 +1,8 @@
 """Names for the parts of an equation that a textbook would name: a pre-activation, an inner softmax or product."""
 
+from collections import Counter
 from collections.abc import Collection
+from dataclasses import dataclass, field
 from itertools import chain, count
 
 from sympy import Expr
@@ -20,6 +22,8 @@ from .structure import Quantity, Role
 from .syntax import Syntax
 from .tensors import Tensor
 
+PLAIN = {"z": "zs", "a": "ah", "p": "pq", "u": "uvw"}  # the letters for each kind of part
+
 
 def finished(left: Entry, written: Expr, taken: Collection[str], place: Place | None) -> Equation:
     """An equation with every index lettered for the page."""
@@ -30,12 +34,44 @@ def finished(left: Entry, written: Expr, taken: Collection[str], place: Place | 
     return Equation(substitute(left, letters), unshadow(substitute(vetted(written, place), letters), around), place)
 
 
+@dataclass
+class Names:
+    """The names of a model, and those that bpsym has introduced so far."""
+
+    taken: set[str]
+    known: dict[Expr, str] = field(default_factory=dict)  # by the part that each stands for
+    origins: dict[str, tuple[str, str]] = field(default_factory=dict)  # its kind's letter, and whose part it is
+
+    def fresh(self, letter: str, owner: str) -> str:
+        """`z2` beside `a2`, `z_h` beside `h`."""
+        layer = split_layer(owner)[1]
+        first = [] if layer is None else [f"{letter}{layer}"]
+        more = (f"{letter}_{owner}_{n}" for n in count(2))
+        name = next(n for n in chain(first, (f"{c}_{owner}" for c in letter + "vw"), more) if n not in self.taken)
+        self.taken.add(name)
+        self.origins[name] = letter, owner
+        return name
+
+    def shortened(self, scalars: Collection[str], indices: Collection[str]) -> dict[str, str]:
+        """Plain letters where the owner's mark tells nothing: for a lone name, the parts of a cost, a few products."""
+        counts = Counter(letter for letter, _ in self.origins.values())
+        short: dict[str, str] = {}
+        for name, (letter, owner) in self.origins.items():
+            is_free = owner in scalars or letter == "u" and counts[letter] <= len(PLAIN[letter])
+            choices = PLAIN[letter] if is_free else letter * (counts[letter] == 1)
+            new = next((c for c in choices if c not in self.taken and (c == letter or c not in indices)), None)
+            if new and "_" in name:
+                short[name] = new
+                self.taken.add(new)
+        return short
+
+
 class NamingElaborator(Elaborator):
     """Reads the right side of one equation, and splits off the parts that get names as equations of their own."""
 
-    def __init__(self, scope: Scope, statement: Syntax, known: dict[Expr, str], taken: set[str]) -> None:
+    def __init__(self, scope: Scope, statement: Syntax, names: Names) -> None:
         super().__init__(scope)
-        self.statement, self.known, self.taken = statement, known, taken
+        self.statement, self.names = statement, names
         self.introduced: list[Equation] = []
         self._made: list[Index] = []
 
@@ -52,12 +88,12 @@ class NamingElaborator(Elaborator):
         form = canonical(
             substitute(tensor.expr, {index: Index(f"${n}", index.size) for n, index in enumerate(indices)})
         )
-        if form not in self.known:
-            name = self.known[form] = self._fresh(letter)
-            self.taken.add(name)
+        known, taken = self.names.known, self.names.taken
+        if form not in known:
+            name = known[form] = self.names.fresh(letter, self.statement.parts[0].text)
             self.scope.quantities[name] = Quantity(name, Role.INTRODUCED, tuple(index.size for index in indices))
-            self.introduced.append(finished(Entry(name, *indices), tensor.expr, self.taken, self.statement.place))
-        return tensor._replace(expr=Entry(self.known[form], *indices))
+            self.introduced.append(finished(Entry(name, *indices), tensor.expr, taken, self.statement.place))
+        return tensor._replace(expr=Entry(known[form], *indices))
 
     def unnested(self, expr: Expr, is_inside: bool = False) -> Expr:
         """Name each weighted sum or activation inside a sum, power or logarithm: a step then takes one derivative."""
@@ -69,14 +105,6 @@ class NamingElaborator(Elaborator):
             return self.named(Tensor(expr), "a", self.statement).expr
         is_inside |= isinstance(expr, Total) or is_call(expr, "log") or bool(expr.is_Pow and expr.exp.is_positive)
         return rebuild(expr, [self.unnested(arg, is_inside) for arg in expr.args])
-
-    def _fresh(self, letter: str) -> str:
-        """`z2` beside `a2`, `z_h` beside `h`."""
-        owner = self.statement.parts[0].text
-        layer = split_layer(owner)[1]
-        first = [] if layer is None else [f"{letter}{layer}"]
-        more = (f"{letter}_{owner}_{n}" for n in count(2))
-        return next(n for n in chain(first, (f"{c}_{owner}" for c in letter + "vw"), more) if n not in self.taken)
 
 
 def _is_weighted_sum(total: Total) -> bool:

@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+# Groups are atomic, not possessive: before Python 3.11.5, a possessive group may end in the wrong place.
 _DISPLAYS = r"(?:equation|align|alignat|flalign|gather|multline|eqnarray|displaymath)\*?"
 _PARAGRAPH = r"(?:(?!\n[ \t>]*\n)[\s\S])"  # a character of the same paragraph
 _MATH = [
     r"\$\$(?P<dollars>(?:\\.|[^$\\]|\$(?!\$))+)\$\$",
-    rf"\\\[(?P<brackets>(?:\\\\|(?!\\[][]){_PARAGRAPH})*+)\\\]",
+    rf"\\\[(?P<brackets>(?>(?:\\\\|(?!\\[][]){_PARAGRAPH})*))\\\]",
     rf"(?P<environment>\\begin\{{(?P<name>{_DISPLAYS})\}}"
     r"(?:(?!\\begin\{(?P=name)\}).)*?\\end\{(?P=name)\})",
-    rf"\\\((?P<round>(?:(?!\\[()]){_PARAGRAPH})*+)\\\)",
+    rf"\\\((?P<round>(?>(?:(?!\\[()]){_PARAGRAPH})*))\\\)",
     r"\\.",
-    rf"\$(?P<dollar>(?:\\.|(?![$\\`]){_PARAGRAPH})++)\$(?!\d)",
+    rf"\$(?P<dollar>(?>(?:\\.|(?![$\\`]){_PARAGRAPH})+))\$(?!\d)",
 ]
 _MARKDOWN = [
     r"^[ \t>]*(?P<fence>`{3,}+|~{3,}+)[ \t]*(?:\{?math\}?[ \t]*\n(?P<fenced>.*?)|[^`\n]*\n.*?)"
@@ -28,7 +29,7 @@ _LATEX = [
     r"\\verb(?P<bar>[^A-Za-z])[^\n]*?(?P=bar)",
 ]
 _DISPLAYED, _INLINE = ("dollars", "brackets", "environment", "fenced"), ("round", "dollar", "shielded")
-_BRACED = r"(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})*+"
+_BRACED = r"(?>(?:[^{}]|\{(?>(?:[^{}]|\{(?>(?:[^{}]|\{[^{}]*+\})*)\})*)\})*)"
 _MACRO = re.compile(
     r"\\(?P<how>(?:re|provide|new)*command|def|DeclareMathOperator)\*?\s*\{?(?P<name>\\[A-Za-z]+)\}?"
     rf"\s*(?:\[(?P<count>\d)\]|(?P<marks>(?:#\d)*))\s*\{{(?P<body>{_BRACED})\}}"
