@@ -137,3 +137,56 @@ def test_the_command(tmp_path):
 def test_a_missing_file_is_refused(tmp_path):
     with pytest.raises(InputError, match="cannot be read"):
         check_document(load(NETWORK), tmp_path / "absent.md")
+
+
+RELU = """equations = '''
+z1 = W1 @ x
+h = relu(z1)
+z2 = W2 @ h + b2
+yhat = softmax(z2)
+L = -sum(y * log(yhat))
+'''
+assume = ["sum(y[k], k) == 1"]
+inputs = { x = ["n"], y = ["K"] }
+parameters = { W1 = ["H", "n"], W2 = ["K", "H"], b2 = ["K"] }
+"""
+MIXED = '[network]\nlayers = [3, 4, 4, 4, 2]\nactivation = ["tanh", "tanh", "relu", "sigmoid"]'
+ONE_OUTPUT = '[network]\nlayers = [3, 1]\ncost = "cross_entropy"\nbatch = "m"'
+CHAIN = r"\pdv{L}{W_2} = \pdv{L}{z_2} \pdv{z_2}{W_2}"
+
+
+@pytest.mark.parametrize(
+    ("model", "text", "expected"),
+    [
+        (RELU, rf"$${CHAIN} = (y - \hat y) h^T$$", "1s 1w"),
+        (RELU, rf"$${CHAIN} = (ŷ - y) h^T \in \mathbb{{R}}^{{K \times H}}$$", "1s 1h"),
+        (RELU, r"$$\pdv{L}{z_2} = \pdv{L}{\hat y} \pdv{\hat y}{z_2} = y - \hat y$$", "1h 1w"),
+        (RELU, r"$$\pdv{h_j}{z^{(1)}_j} = \mathbb{I}(z^{(1)}_j > 0)$$", "1h"),
+        (RELU, r"$$\pdv{h_j}{z^{(1)}_j} = \mathbb{I}(z^{(1)}_j < 0)$$", "1w"),
+        (RELU, r"At a minimum, $\nabla_{W_1} L = 0$. If $\hat y = y$, we stop. So $\nabla_{b_2} L = 0$.", "1s 1s 1w"),
+        (RELU, r"$\pdv{L}{z^{(2)}_k} = \hat y_k - 1$ for the correct class.", "1s"),
+        (RELU, r"$\pdv{L}{z^{(2)}_k} = \hat y_k - 1$ for the output layer.", "1w"),
+        (RELU, r"$\sigma'(u) = \sigma(u)(1 - \sigma(u))$, $\sigma'(u) = \sigma(u)(1 + \sigma(u))$", "1h 1w"),
+        (RELU, r"$\mathrm{ReLU}(u) = \max(0, u)$, $\mathrm{ReLU}(u) = u$", "1h 1w"),
+        (RELU, r"$b_2 \to b_2 - \eta (ŷ - y)$, $b_2 \mathrel{-}= \eta (y - ŷ)$", "1h 1w"),
+        (RELU, r"$b^{(2)}_{\text{new}} = b^{(2)}_{\text{old}} - \eta \nabla L(b_2)$", "1h"),
+        (MIXED, r"$\delta^{(l)} = (\Theta^{(l)T} \delta^{(l+1)}) \odot (1 - (a^{(l)})^2)$", "1s"),
+        (MIXED, r"$\delta^{(L)} = \nabla_a E \odot \sigma'(z^{(L)})$", "1h"),
+        (ONE_OUTPUT, r"$J = -\frac1m \sum_i (y^{(i)} \log a^{(2)(i)} + (1 - y^{(i)}) \log(1 - a^{(2)(i)}))$", "1s"),
+    ],
+)
+def test_notes_as_people_write_them(tmp_path, model, text, expected):
+    (tmp_path / "model.toml").write_text(model)
+    assert by_line(checked(tmp_path, text, model=tmp_path / "model.toml")) == expected
+
+
+def test_a_hypothesis_with_its_parameters_as_a_subscript(tmp_path):
+    text = r"$\pdv{J}{\theta_j} = \frac1m \sum_{i=1}^m (h_\theta(x^{(i)}) - y^{(i)}) x_j^{(i)}$"
+    assert by_line(checked(tmp_path, text, model="logistic-regression")) == "1h"
+
+
+def test_a_wrong_formula_in_l_defines_nothing(tmp_path):
+    text = r"""$\delta^{(l)} = (\Theta^{(l)T} \delta^{(l+1)}) \odot \sigma'(a^{(l)})$
+$\delta^{(l)} = (\Theta^{(l)T} \delta^{(l+1)}) \odot \sigma'(z^{(l)})$"""
+    wrong, right = checked(tmp_path, text).verdicts
+    assert wrong.verdict == "wrong" and right.reason.endswith("for l = 2, 3")

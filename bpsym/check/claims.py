@@ -14,6 +14,7 @@ from .examiner import Examiner
 from .reading.chains import Chain, chains
 from .reading.documents import Formula, formulas, macros
 from .reading.grammar import node
+from .reading.sentences import is_conditional
 from .reading.tokens import tokenize
 from .reading.trees import everywhere
 from .verdicts import SKIPPED, Verdict, Verdicts
@@ -35,6 +36,8 @@ def check_claim(model: Model, text: str, notation: str = "article") -> Verdicts:
 
 def check_document(model: Model, path: str | Path, notation: str = "article") -> Verdicts:
     """Judge every formula of a Markdown or LaTeX file."""
+    if Path(path).suffix.lower() in (".pdf", ".doc", ".docx", ".odt"):
+        raise InputError("is not Markdown or LaTeX", "Give its source, or convert it with pandoc.", Place(str(path)))
     text = read_source(path).text
     is_latex = Path(path).suffix.lower() in (".tex", ".ltx")
     examiner = Examiner(model, notation, is_document=True)
@@ -92,7 +95,7 @@ def _written(examiner: Examiner, text: str, found: list[Formula]) -> Iterator[Ve
             if previous and not chain.sides[0] and formula.is_displayed:  # it goes on from the display above
                 chain = Chain(previous.sides[-1] + chain.line, chain.remarks)
             verdicts = examiner.chain(
-                chain,
+                replace(chain, is_conditional=examiner.is_document and is_conditional(text, formula, chain)),
                 cases if chain.is_list else [*chain.remarks, *cases],
                 examiner.is_document or chain is not cut[-1],
             )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise, product
 
+from ..algebra.layers import split_layer
 from ..algebra.nodes import GRADIENT_MARK, Size, walk
 from ..engine.derive import derive
 from ..engine.steps import Derivation
@@ -25,6 +26,8 @@ from .reading.trees import shown
 from .verdicts import HOLDS, SKIPPED, WRONG, Verdict
 
 Side = list[Syntax] | InputError  # its parses, or why it has none
+SCHEMATIC = "it is a schematic chain rule: derivatives of arrays by arrays need indices"
+ABOUT_NOTHING = "it names no quantity of the model"
 
 
 class Examiner:
@@ -55,11 +58,36 @@ class Examiner:
         )
         layers = [None, *self.glossary.symbols.layers] if is_general else [None]
         cases = list(self._cases(remarks))
-        by_layer = [list(self._findings(chain, layer, cases, may_define)) for layer in layers]
+        # A symbol that some layers have is not defined anew for those that lack it.
+        has_left = [isinstance(self._sides(chain, layer)[0], list) for layer in layers] if is_general else [False]
+        with self.glossary.variable(chain.line):
+            by_layer = [
+                list(self._findings(chain, layer, cases, may_define and (has or not any(has_left))))
+                for layer, has in zip(layers, has_left, strict=True)
+            ]
         for findings in zip(*by_layer, strict=True):
             yield self.explainer.verdict(
-                findings[0] if findings[0].link else _over_layers(dict(zip(layers, findings, strict=True)))
+                findings[0] if findings[0].link else self._over_layers(dict(zip(layers, findings, strict=True)))
             )
+
+    def _over_layers(self, findings: dict[int | None, Finding]) -> Finding:
+        """A formula in l need not hold for the output layer. One that fails in another may be meant for some only."""
+        right, wrong = ([n for n, finding in findings.items() if finding.verdict == word] for word in (HOLDS, WRONG))
+        layers = f"for l = {', '.join(map(str, right))}" + f" but not {', '.join(map(str, wrong))}" * bool(wrong)
+        if right and all(self._is_of_last_layer(findings[n]) for n in wrong):
+            return replace(findings[right[0]], reason=layers)
+        if right[1:]:
+            return Finding(SKIPPED, f"it holds {layers}; see that it is meant for those layers alone")
+        if wrong:
+            return findings[wrong[0]]
+        # In a layer that lacks its names, the reason is only that the symbol with l is unknown.
+        in_layers = [finding for finding in findings.values() if finding.reason != findings[None].reason]
+        return max(in_layers, key=lambda f: (f.link is not None, "defines" in f.reason), default=findings[None])
+
+    def _is_of_last_layer(self, finding: Finding) -> bool:
+        layers = [split_layer(name)[1] for name in self._quantities(finding.link.left)] if finding.link else []
+        last = self.glossary.symbols.layers[-1]
+        return any(layer is not None and self.notation.layer(layer) == last for layer in layers)
 
     def _sides(self, chain: Chain, layer: int | None) -> list[Side]:
         sides: list[Side] = []
@@ -81,19 +109,29 @@ class Examiner:
     def _findings(self, chain: Chain, layer: int | None, cases: list[Syntax], may_define: bool) -> Iterator[Finding]:
         sides = self._sides(chain, layer)
         left, beside = sides[0], tuple(side[0] for side in sides if isinstance(side, list))
+        equal: list[list[Syntax]] = []  # the sides before `left` that the chain says are equal to it, nearest first
         for number, (relation, right) in enumerate(zip(chain.relations, sides[1:], strict=True)):
-            if relation.text not in "=≔←":
+            if relation.text not in "=≔←→":
                 finding = Finding(SKIPPED, f"`{relation.text}` is not an equality")
             elif isinstance(right, InputError) or isinstance(left, InputError):
-                finding = Finding(SKIPPED, next(side for side in (left, right) if isinstance(side, InputError)).problem)
+                refusal = next(side for side in (left, right) if isinstance(side, InputError))
+                finding = Finding(
+                    SKIPPED, ABOUT_NOTHING if self.glossary.is_about_positions(chain.line) else refusal.problem
+                )
             else:
-                links = [Link(*pair, beside=beside) for pair in product(left, right)]
-                finding = self._link(links, relation.text, cases)
+                for earlier in [left, *equal]:  # a schematic side hides no slip in what follows it
+                    finding = self._link(
+                        [Link(*pair, beside=beside) for pair in product(earlier, right)], relation.text, cases
+                    )
+                    if finding.reason != SCHEMATIC:
+                        break
+                equal = [left, *equal[:2]] if finding.verdict != WRONG else []
             if number == 0 and may_define and relation.text in "=≔" and isinstance(right, list):
                 finding = self._definition(chain.sides[0], left, right[0], relation.text, layer, finding)
             if finding.verdict == WRONG and chain.is_restricted:
                 finding = Finding(SKIPPED, "it is meant for a case that cannot be read", finding.link)
             yield finding
+            equal = equal if relation.text in "=≔" else []
             # What follows a side that cannot be read is held against the last one that can.
             left = (
                 right if isinstance(right, list) or isinstance(left, InputError) or relation.text not in "=≔" else left
@@ -122,12 +160,12 @@ class Examiner:
     def _link(self, links: list[Link], sign: str, cases: Sequence[Syntax]) -> Finding:
         left, right = links[0].left, links[0].right
         if not (self._quantities(left) or self._quantities(right)):
-            return Finding(SKIPPED, "it names no quantity of the model")
+            return Finding(SKIPPED, ABOUT_NOTHING)
         is_parameter = left.kind in ("name", "entry") and left.text in self.model.updated
         if is_parameter and any(part.text == self.rate for part in right.walk()):
             move = times(node("name", self.rate), node("derivative", "", node("name", self.model.cost), left))
             links = [replace(link, left=node("sum", "-", left, move)) for link in links]
-        elif sign == "←" or is_parameter and left.text in self._quantities(right):
+        elif sign in "←→" or is_parameter and left.text in self._quantities(right):
             return Finding(SKIPPED, "it is an assignment, and not gradient descent with the learning rate's symbol")
         finding = self.judge.judge(links)
         if finding.verdict != WRONG:
@@ -145,7 +183,7 @@ class Examiner:
             return "it is about particular values"
         jacobians = [p for p in parts if p.kind == "derivative" and all(map(self._is_array, p.parts))]
         if jacobians and not (finding.reading and (link.left in jacobians or link.right in jacobians)):
-            return "it is a schematic chain rule: derivatives of arrays by arrays need indices"
+            return SCHEMATIC
         short = [part.text for part in parts if is_short(self.scope, part) and not self.notation.has_time(part.text)]
         if self.is_document and short and (finding.reading is None or finding.reading.clash):
             return f"`{short[0]}` has more axes in the model than subscripts here"
@@ -181,16 +219,3 @@ class Examiner:
 @lru_cache(maxsize=8)
 def _derived(model: Model, preset: str) -> Derivation:
     return derive(oriented(model, preset))
-
-
-def _over_layers(findings: dict[int | None, Finding]) -> Finding:
-    """A recurrence in l need not hold in the last layer, nor outside a run of like layers."""
-    right, wrong = ([n for n, finding in findings.items() if finding.verdict == word] for word in (HOLDS, WRONG))
-    if right and (len(right) > 1 or not wrong or wrong == [max(right + wrong, key=lambda n: n or 0)]):
-        layers = f"for l = {', '.join(map(str, right))}" + f" but not {', '.join(map(str, wrong))}" * bool(wrong)
-        return replace(findings[right[0]], reason=layers)
-    if wrong:
-        return findings[wrong[0]]
-    # In a layer that lacks its names, the reason is only that the symbol with l is unknown.
-    in_layers = [finding for finding in findings.values() if finding.reason != findings[None].reason]
-    return max(in_layers, key=lambda f: (f.link is not None, "defines" in f.reason), default=findings[None])

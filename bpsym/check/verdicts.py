@@ -62,6 +62,12 @@ class Verdicts:
     def __str__(self) -> str:
         counts = self.counts
         total = f"{counts[HOLDS]} checked numerically and right, {counts[WRONG]} wrong, {counts[SKIPPED]} skipped."
+        unknown = any(verdict.reason.endswith("is not in the model") for verdict in self.verdicts)
+        hint = "A skipped formula may be wrong. To have your own letters read, give them under [symbols]."
         return "\n".join(
-            [*map(str, self.verdicts), total if counts[HOLDS] or counts[WRONG] else "Nothing could be checked."]
+            [
+                *map(str, self.verdicts),
+                *[hint] * unknown,
+                total if counts[HOLDS] or counts[WRONG] else "Nothing could be checked.",
+            ]
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from .tokens import CELL, GAP, PROSE, ROW, Line, Token, outside_brackets, spelled, split, unbracketed
 
 COMPARISONS = {"=": "==", "≠": "!=", "<": "<", ">": ">", "≤": "<=", "≥": ">="}
-RELATIONS = frozenset([*COMPARISONS, "≔", "←", "≈"])
+RELATIONS = frozenset([*COMPARISONS, "≔", "←", "→", "≈"])
 _JOINING = RELATIONS | set("+-*/·×⊙")  # a row that starts or ends in one of these is not a formula by itself
 _BREAKS = (ROW, GAP, PROSE, ",", ";", "。")
 _RESTRICTING = re.compile(r"\W*(if|when|for(?!all|every|each|any)|unless|当|若|如果)")
@@ -16,6 +16,7 @@ _RESTRICTING = re.compile(r"\W*(if|when|for(?!all|every|each|any)|unless|当|若
 class Chain:
     line: Line
     remarks: list[Line] = field(default_factory=list)  # what stands beside it, such as (k ≠ j)
+    is_conditional: bool = False  # the sentence around it limits it
 
     @property
     def relations(self) -> list[Token]:
@@ -23,7 +24,11 @@ class Chain:
 
     @property
     def sides(self) -> list[Line]:
-        return [side[:-1] if spelled(side[-1:]) == "." else side for side in split(self.line, *RELATIONS)]
+        sides = [split(side, "∈")[0] for side in split(self.line, *RELATIONS)]  # δ ∈ ℝⁿ only tells a shape
+        sides = [side[:-1] if spelled(side[-1:]) == "." else side for side in sides]
+        if len(sides) == 2 and spelled(sides[0][-1:]) == "-":  # W -= αg
+            return [sides[0][:-1], (*sides[0], Token("("), *sides[1], Token(")"))]
+        return sides
 
     @property
     def is_list(self) -> bool:
@@ -33,7 +38,8 @@ class Chain:
     @property
     def is_restricted(self) -> bool:
         """Whether words beside it say that it is meant only in some case."""
-        return any(_RESTRICTING.match(spelled(r[0].args[0])) for r in self.remarks if r[0].text == PROSE)
+        beside = (spelled(remark[0].args[0]) for remark in self.remarks if remark[0].text == PROSE)
+        return self.is_conditional or any(map(_RESTRICTING.match, beside))
 
 
 def chains(line: Line) -> list[Chain]:

@@ -1,9 +1,11 @@
 """The symbols that a document defines for itself, such as δ = ∂E/∂z, and its formulas read with them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from ...algebra.functions import BUILTINS, Call
-from ...algebra.nodes import entries
+from ...algebra.nodes import entries, names, walk
 from ...errors import InputError
 from ...limits import EQUATION_PARTS
 from ...model.calls import ALIASES, ARITIES
@@ -17,7 +19,7 @@ from .latex import Parser
 from .links import free_letters, with_indices
 from .meaning import ClaimReader, ClaimScope
 from .symbols import Symbol, Symbols, key, run_together, scripts
-from .tokens import Line, spelled
+from .tokens import Line, Token, every_token, spelled
 
 MOST_PARSES = 8
 
@@ -26,6 +28,8 @@ class Glossary:
     def __init__(self, notation: Notation, scope: ClaimScope) -> None:
         self.model, self.scope, self.symbols = notation.model, scope, Symbols(notation)
         self.functions = _functions(self.model, scope)
+        calls = (node for e in self.model.equations for node in walk(e.written) if isinstance(node, Call))
+        self._arguments = [name for call in calls if call.builtin.activation for name in names(call)]
 
     @property
     def words(self) -> set[str]:
@@ -43,6 +47,30 @@ class Glossary:
     def condition(self, line: Line) -> Syntax:
         """A comparison of indices."""
         return Parser(line, Setting(self.symbols, self.functions, Choices(), positions=True)).whole()
+
+    def is_about_positions(self, line: Line) -> bool:
+        """Whether a formula only compares indices, sizes and labels, as j = k does."""
+        try:
+            self.condition(line)
+        except InputError:
+            return False
+        named = (symbol for token in every_token(line) for symbol in self.symbols.with_head((token,)))
+        return all(s.is_position for s in named) and not any(token.text in self.functions for token in line)
+
+    @contextmanager
+    def variable(self, line: Line) -> Iterator[None]:
+        """In a formula about functions alone, as σ'(u) = σ(u)(1 - σ(u)), one of the model's arrays stands in for u."""
+        signs = {token.text for token in every_token(line)}
+        letters = {sign for sign in signs if sign.isalpha()} - {*self.functions, "d", "e", "π"}
+        head = (Token("".join(letters)),)
+        if len(letters) != 1 or signs.isdisjoint(self.functions) or self.symbols.matches(head, 0, None):
+            yield
+            return
+        # A pre-activation takes both signs, and a vector is multiplied element by element.
+        name = min(self._arguments or self.model.wrt, key=lambda name: abs(len(self.model.shape(name)) - 1))
+        self.symbols.add(symbol := Symbol(name, head, (), (), 0))
+        yield
+        self.symbols.remove(symbol)
 
     def is_model_letter(self, head: Line) -> bool:
         """With other scripts than the model's, such a letter is more likely misread than newly defined."""
@@ -96,9 +124,9 @@ def _functions(model: Model, scope: ClaimScope) -> dict[str, str]:
     """Each function's name, by the ways in which it is written. `g` is one only in a model that uses it."""
     used = {call.builtin.name for equation in model.equations for call in equation.written.atoms(Call)}
     table = [name for name, builtin in BUILTINS.items() if name in used or not builtin.unspecified]
-    names = {name: name for name in [*table, *ARITIES, "sum", "mean", "diag"] if name not in ("delta", "where")}
-    names |= {alias: name for alias, name in ALIASES.items() if alias != "Σ"} | {"sgn": "sign"}
-    names |= {
-        spelling: name for word, name in names.items() if len(word) > 3 for spelling in (word.title(), word.upper())
+    spellings = {name: name for name in [*table, *ARITIES, "sum", "mean", "diag"] if name not in ("delta", "where")}
+    spellings |= {alias: name for alias, name in ALIASES.items() if alias != "Σ"} | {"sgn": "sign"}
+    spellings |= {
+        spelling: name for word, name in spellings.items() if len(word) > 3 for spelling in (word.title(), word.upper())
     }
-    return names | {"ReLU": "relu", "SiLU": "silu"} | {name: name for name in scope.functions}
+    return spellings | {"ReLU": "relu", "SiLU": "silu"} | {name: name for name in scope.functions}

@@ -9,7 +9,21 @@ from ...model.syntax import Syntax
 from .chains import COMPARISONS
 from .grammar import Grammar, node, times
 from .symbols import SIZE_MARK, TRANSPOSES, Match, scripts
-from .tokens import CASES, CELL, GAP, OPENING, PRIME, PROSE, ROW, Line, outside_brackets, spelled, split, unbracketed
+from .tokens import (
+    CASES,
+    CELL,
+    GAP,
+    OPENING,
+    PRIME,
+    PROSE,
+    ROW,
+    Line,
+    Token,
+    outside_brackets,
+    spelled,
+    split,
+    unbracketed,
+)
 
 ONE, TWO = node("number", "1"), node("number", "2")
 _ROUNDING = {"⌈": "ceiling", "⌊": "floor"}
@@ -31,15 +45,23 @@ class Parser(Grammar):
             self.at += 2
             return node("compare", "==", *(self.inner(index, True) for index in pair))
         if sign == "I" and not self.setting.positions:
-            self.take()
-            return node(
-                "call", "diag", node("ones", "", *([self.inner(self.take().args[0])] if self.next == "_" else []))
-            )
+            return self._identity()
         if sign in ("∑", "Σ"):
             return self._reduction("sum")
         if sign in ("∂", "∇"):
             return self._inline_derivative()
         return self._index() if sign.isalpha() and sign != "π" else self._scripted(self._primary())
+
+    def _identity(self) -> Syntax:
+        """The identity matrix; or with a condition, as in I(z > 0), the indicator."""
+        self.take()
+        size = [self._conditions(unbracketed(self.take().args[0]))] if self.next == "_" else []
+        start = self.at
+        inside = [self._conditions(self._enclosed())] if self.next in OPENING and not size else size
+        if any(part.kind == "compare" for syntax in inside for part in syntax.walk()):
+            return inside[0]
+        self.at = start
+        return node("call", "diag", node("ones", "", *size))
 
     def _primary(self) -> Syntax:
         sign = self.next
@@ -82,6 +104,9 @@ class Parser(Grammar):
 
     def _symbol(self, match: Match) -> Syntax:
         name, model, self.at = match.symbol.name, self.setting.symbols.model, match.end
+        if self.next == "(" and len(match.subscripts) == 1 and self._is_parameter(match.subscripts[0]):
+            argument = self.inner(self._enclosed())  # h_θ(x^{(i)}) is h for that sample
+            return node("entry", name, *argument.parts[:1]) if argument.kind == "entry" else node("name", name)
         subscripts, samples = ([self._subscript(line) for line in part] for part in (match.subscripts, match.samples))
         rest = [node("all")] * (match.symbol.rank - len(subscripts) - len(samples)) if samples else []
         is_column = self.setting.symbols.notation.preset.sample_axis == 1
@@ -93,6 +118,11 @@ class Parser(Grammar):
             start, inside = self.at, self._enclosed()
             self.at = start if any(token.text in ("+", "-", "∂", r"\frac") for token in inside) else self.at
         return self._raised(node("entry" if subscripts else "name", name, *subscripts), match.powers)
+
+    def _is_parameter(self, line: Line) -> bool:
+        symbols = self.setting.symbols
+        found = symbols.matches(line, 0, self.setting.layer)
+        return any(match.end == len(line) and match.symbol.name in symbols.model.updated for match in found)
 
     def _index(self) -> Syntax:
         """A letter that is no symbol of the model. It is an index, or else the reader of the tree refuses it."""
@@ -171,8 +201,10 @@ class Parser(Grammar):
             ):
                 raise InputError("the condition of a case cannot be read")
             terms.append(times(*untaken, *conditions, self.inner(value)))
-            untaken.append(node("compare", "==", times(ONE, *conditions), node("number", "0")))
-        return node("sum", "+" * len(terms), node("number", "0"), *terms)
+            untaken.append(node("compare", "==", times(*conditions or [ONE]), node("number", "0")))
+        if not terms:
+            raise InputError("its cases are empty")
+        return node("sum", "+" * (len(terms) - 1), *terms)
 
     def _is_exponential(self, found: list[Match]) -> bool:
         exponent = self.line[self.at + 1].args[0] if spelled(self.line[self.at + 1 : self.at + 2])[:1] == "^" else ()
@@ -266,12 +298,17 @@ class Parser(Grammar):
         return node("derivative", "", of, self.inner(below[1:]))
 
     def _inline_derivative(self) -> Syntax:
-        """∂J/∂W, ∇_W J or ∂_W J."""
+        """∂J/∂W, ∇_W J, ∂_W J or ∇J(W). In a layered network, ∇_a C is by the last a."""
         sign = self.take().text
         if self.next == "_":
-            by = self.inner(self.take().args[0])
-            return node("derivative", "", self.signed(), by)
-        of = self.signed()
+            (by,) = self.take().args
+            is_bare = len(by) == 1 and not self.setting.symbols.matches(by, 0, self.setting.layer)
+            last = (*by, Token("^", ((Token("L"),),)))
+            by = last if is_bare and self.setting.symbols.matches(last, 0, self.setting.layer) else by
+            return node("derivative", "", self.signed(), self.inner(by))
+        start, of = self.at, self.signed()
+        if sign == "∇" and of.kind == "name" and spelled(self.line[start + 1 : start + 2]) == "(":
+            return node("derivative", "", of, self.inner(unbracketed(self.line[start + 1 : self.at])))
         if sign != "∂" or spelled(self.line[self.at : self.at + 2]) != "/∂":
             raise InputError(f"`{sign}` does not say what it differentiates by")
         self.at += 2

@@ -52,6 +52,9 @@ def read_link(model: Model, scope: ClaimScope, link: Link, choices: Choices) -> 
     one, other = reader.value(left, local), reader.value(right, local)
     is_constant = [not side.axes and not entries(side.expr) for side in (one, other)]
     if one.shape != other.shape and not any(is_constant):
+        long = [[size for size in side.shape if model.sizes.get(str(size)) != 1] for side in (one, other)]
+        if long[0] == long[1] and len(one.shape) != len(other.shape):
+            raise InputError("it leaves out an axis of size 1, and formulas are judged for any sizes")
         raise Misfit(
             f"the left side has the shape {show_shape(one.shape)} and the right side {show_shape(other.shape)}"
         )

@@ -77,6 +77,12 @@ class ClaimReader(Elaborator):
         """Primes are what keeps indices distinct, so the person's own do not count."""
         return super().index(letter.rstrip("'′"), size)
 
+    def subscript(self, syntax: Syntax, local: Locals) -> Expr:
+        """Also a rounded position, such as ⌈r/2⌉."""
+        if (syntax.kind, syntax.text) not in (("call", "floor"), ("call", "ceiling")):
+            return super().subscript(syntax, local)
+        return self.value(syntax, local).expr
+
     def read_size(self, syntax: Syntax, local: Locals) -> Tensor:
         return Tensor(Size(syntax.text))
 

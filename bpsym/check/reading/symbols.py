@@ -56,6 +56,9 @@ class Symbols:
         self._by_first.setdefault(key(symbol.head)[:1], []).insert(0, symbol)
         self.words |= {token.text for token in symbol.head if token.text.isalpha() and len(token.text) > 2}
 
+    def remove(self, symbol: Symbol) -> None:
+        self._by_first[key(symbol.head)[:1]].remove(symbol)
+
     def with_head(self, head: Line) -> list[Symbol]:
         return [symbol for symbol in self._by_first.get(key(head)[:1], []) if symbol.head == head]
 
@@ -124,6 +127,9 @@ class Symbols:
         for name in (name for name in model.quantities if name in notation.symbols):
             others.append((GRADIENT_MARK + name, notation.symbols[name].accented(r"\bar")))
             others.append((GRADIENT_MARK + name, replace(notation.symbols[name], prefix="d")))
+        for name, written in notation.symbols.items():  # one sample of a batch: z beside Z
+            if written.base in notation.preset.batch_letters.values():
+                others.append((name, replace(written, base=written.base.lower())))
         if model.output:  # the author of a layer has not named the cost
             others += [(model.cost, Written(letter)) for letter in ("L", "J", "E", "C", r"\ell")]
         if uses_article_names(model) and "x" in model.quantities and "a2" in model.quantities:
@@ -157,7 +163,7 @@ def scripts(line: Line, start: int) -> tuple[list[Line], list[Line], int]:
     while start < len(line) and line[start].text in ("_", "^"):
         (script,) = line[start].args
         if line[start].text == "_":
-            subs += filter(None, split(script, ","))
+            subs += [mark for mark in split(script, ",") if spelled(mark) not in ("", "new", "old")]
         else:
             sups += [mark for part in split(script, ",") for mark in _marks(part)]
         start += 1

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from unicodedata import normalize
 
 from ...errors import InputError
 from ...limits import EQUATION_PARTS, NESTING
@@ -47,7 +48,8 @@ _SAME_AS = CHARACTERS | {
 for _sign, _names in {
     "⦃": "lbrace", "⦄": "rbrace", "[": "lbrack llbracket", "]": "rbrack rrbracket", "‖": "Vert", "|": "mid",
     "≤": "leq leqslant", "≥": "geq geqslant", "≠": "neq", "<": "lt", ">": "gt", "≈": "simeq", "∀": "forall",
-    "≔": "coloneqq triangleq equiv doteq", "←": "gets", "⊤": "intercal", "⊙": "circ", "/": "div oslash",
+    "≔": "coloneqq triangleq equiv doteq", "←": "gets", "→": "to rightarrow mapsto", "∈": "in",
+    "⊤": "intercal", "⊙": "circ", "/": "div oslash",
     "⊗": "otimes", "⋯": "dots ldots", ":": "colon", "∑": "sum", GAP: "qquad hfill", ROW: "cr newline",
     ";": "Rightarrow implies Longrightarrow iff Leftrightarrow therefore",
     r"\frac": "dfrac tfrac cfrac", r"\bar": "overline", r"\hat": "widehat", r"\tilde": "widetilde",
@@ -69,9 +71,14 @@ _LAYOUTS = re.compile(r"(align(ed)?(at)?|gather(ed)?|split|(eqn)?array|equation|
 _PIECE = re.compile(
     r"\\(?:begin|end)\s*\{[^{}]*\}|\\\\\*?(?:\[-?[\d.]+ ?[a-z]{2}\])?|\\(?:left|right)\s*\."
     r"|\\(?:tag|hspace|operatorname)\*|\\[A-Za-z]+|\\.|%[^\n]*"
-    rf"|:=|\.\*|\|\||#\d|⁻?[{RAISED}]+|[A-Za-z]+|\S",
+    rf"|:=|\.\*|\|\||#\d|⁻?[{RAISED}]+|\w[\u0302-\u0304]|[A-Za-z]+|\S",
     re.DOTALL,
 )
+_COMBINING = {"\u0302": r"\hat", "\u0303": r"\tilde", "\u0304": r"\bar"}
+_PHYSICS = {  # the package's derivatives
+    r"\pdv": Macro(2, r"\frac{\partial #1}{\partial #2}"),
+    r"\dv": Macro(2, r"\frac{d #1}{d #2}"),
+}
 _LOWERED = str.maketrans(RAISED + "⁻ᵀ", "0123456789-⊤")
 
 
@@ -79,7 +86,7 @@ def tokenize(formula: Formula, words: Collection[str] = (), macros: Mapping[str,
     """`words` are the runs of letters that are one name even in italics."""
     if len(formula.text) > 100 * EQUATION_PARTS:
         raise InputError(f"it is longer than the limit of {100 * EQUATION_PARTS:,} characters")
-    return _Scanner(formula, words, macros or {}).line(0)
+    return _Scanner(formula, words, {**_PHYSICS, **(macros or {})}).line(0)
 
 
 def spelled(line: Line, fonts: bool = False) -> str:
@@ -90,6 +97,14 @@ def spelled(line: Line, fonts: bool = False) -> str:
         + "".join(f"{{{spelled(arg, fonts)}}}" for arg in token.args)
         for token in line
     )
+
+
+def every_token(line: Line) -> Iterator[Token]:
+    """The tokens of a line, and those of their arguments."""
+    for token in line:
+        yield token
+        for argument in token.args:
+            yield from every_token(argument)
 
 
 def outside_brackets(line: Line) -> Iterator[tuple[int, Token]]:
@@ -151,6 +166,8 @@ class _Scanner:
         piece, offset = self._pop()
         if piece in self.macros:
             return self._expanded(self.macros[piece], depth, offset)
+        if (parts := normalize("NFD", piece))[1:] in _COMBINING:  # a pasted ŷ
+            return (Token(_COMBINING[parts[1:]], ((Token(parts[0], offset=offset),),), offset=offset),)
         if piece == "{":
             return self.line(depth, "}")
         if piece.startswith((r"\begin", r"\end")) and piece.endswith("}"):

@@ -49,9 +49,12 @@ def shown(syntax: Syntax, cost: str = "") -> str:
         case "derivative":
             return f"grad({parts[1]})" if parts[0] == cost else f"diff({parts[0]}, {parts[1]})"
         case "compare":
-            return f" {syntax.text} ".join(parts)
+            return f" {syntax.text} ".join(
+                f"({p})" if s.kind == "compare" else p for p, s in zip(parts, syntax.parts, strict=True)
+            )
         case "sum":
-            return parts[0] + "".join(f" {sign} {held(n, 'signed')}" for n, sign in enumerate(syntax.text, 1))
+            first = held(0) if syntax.parts[0].kind == "compare" else parts[0]
+            return first + "".join(f" {sign} {held(n, 'signed')}" for n, sign in enumerate(syntax.text, 1))
         case "product":
             later = (
                 f" {sign} ".replace("   ", " ") + held(n, "signed", "product") for n, sign in enumerate(syntax.text, 1)

@@ -1,0 +1,30 @@
+"""What the prose around a formula says: whether it is asserted, or only holds in some case."""
+
+import re
+
+from .chains import Chain
+from .documents import Formula
+from .tokens import spelled
+
+REACH = 200  # characters of prose on each side
+_END = re.compile(r"[.!?;]\s|[。！？；]|\n\s*\n")
+_IF = r"\b(?:if|when(?:ever)?|unless|once|until|suppose|assum(?:e|ing))\b|若|如果|(?<![相适])当|假设"
+_SUPPOSED = re.compile(rf"(?:{_IF})(?: that)?\W*$", re.IGNORECASE)
+_SPECIAL = re.compile(
+    rf"{_IF}|\b(?:otherwise|at (?:an?|the)|set|initiali[sz]\w*)\b|否则|令|初始|[值优]点", re.IGNORECASE
+)
+_LIMITED = re.compile(r"[^\w\n]*(?:if|when|for (?:the |all |every )?(?:correct|true|other|wrong|active))\b")
+_COMPARISON = re.compile(r"[=<>≠≤≥]|\\[nlg]eq?\b")
+
+
+def is_conditional(text: str, formula: Formula, chain: Chain) -> bool:
+    """As in "If ŷ = y, ...", "At a minimum, ∇J = 0" and "... for the correct class".
+
+    A case in symbols after the formula, such as "if i = j", does not count: the formula is judged in that case.
+    """
+    stop = formula.offset + len(formula.text)
+    before = _END.split(text[max(formula.offset - REACH, 0) : formula.offset])[-1]
+    after = _END.split(text[stop : stop + REACH])[0]
+    is_value = any(re.fullmatch(r"-?[\d.]+", spelled(side)) for side in chain.sides)
+    is_supposed = not formula.is_displayed and (_SUPPOSED.search(before) or is_value and _SPECIAL.search(before))
+    return bool(is_supposed or _LIMITED.match(after) and not _COMPARISON.search(after))
