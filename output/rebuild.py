@@ -39,7 +39,7 @@ def gallery() -> dict[str, bytes]:
             page = document(model, replace(options, title=title), figures=f"figures/{name}-")
             files |= {pattern.format(name): page.data, **page.files}
             links.append(f"[{edition}]({pattern.format(name)})")
-        index += f"| `{name}` | {markdown(words(model.title))} | {', '.join(links)} |\n"
+        index += f"| `{name}` | {markdown(words(model.wording.title))} | {', '.join(links)} |\n"
     return files | {"README.md": index.encode()}
 
 

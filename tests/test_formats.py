@@ -17,6 +17,7 @@ from support import ROOT, needs
 from bpsym.api.document import document
 from bpsym.errors import InputError
 from bpsym.examples import example_names
+from bpsym.model.structure import Wording
 from bpsym.notation.text import columns
 from bpsym.options import Options
 
@@ -47,7 +48,7 @@ def tokens(page):
 
 @pytest.fixture(scope="module")
 def titled():
-    return replace(example("mazur"), title=TITLE)
+    return replace(example("mazur"), wording=Wording(TITLE, {}), translations={})
 
 
 def pdf_text(data):
@@ -68,14 +69,14 @@ def test_a_title_stays_text_in_html_json_and_text(titled):
 
 
 def test_a_title_cannot_steer_a_terminal():
-    assert written(replace(example("mazur"), title="a\x1b[2J\nb"), format="text").startswith("a [2J b\n")
+    assert written(replace(example("mazur"), wording=Wording("a\x1b[2J\nb", {})), format="text").startswith("a [2J b\n")
 
 
 @pytest.mark.slow
 @needs("pdflatex", "xelatex", "pdftotext")
 @pytest.mark.parametrize("title", [TITLE, "Θ 与 δ 的推导"])
 def test_a_title_stays_text_in_pdf(titled, title):
-    pdf = document(replace(titled, title=title), Options(format="pdf", sections=("cost",))).data
+    pdf = document(replace(titled, wording=Wording(title, {})), Options(format="pdf", sections=("cost",))).data
     assert "".join(title.split()) in "".join(pdf_text(pdf).replace("𝛿", "δ").split())
 
 
@@ -83,7 +84,7 @@ def test_a_title_stays_text_in_pdf(titled, title):
 @needs("pdflatex")
 def test_a_character_that_the_fonts_lack_is_refused(titled):
     with pytest.raises(InputError, match="🙂"):
-        document(replace(titled, title="A 🙂"), Options(format="pdf", sections=("cost",)))
+        document(replace(titled, wording=Wording("A 🙂", {})), Options(format="pdf", sections=("cost",)))
 
 
 @pytest.mark.parametrize("format", ["pdf", "docx"])

@@ -243,7 +243,7 @@ def test_values_and_gradients_match_the_elements(name, monkeypatch):
     result = evaluate(derivation, values)
     for quantity in model.definitions:
         np.testing.assert_allclose(
-            result.forward[quantity], Elements(model, values).array(quantity), atol=1e-12, strict=True
+            result.forward[quantity], Elements(model, values).array(quantity) * 1.0, atol=1e-12, strict=True
         )
     monkeypatch.setattr("bpsym.numeric.evaluator.SMALL", 0)  # now as it is tuned for large arrays
     monkeypatch.setattr("bpsym.numeric.windowing.BLOCK", 1)

@@ -16,6 +16,7 @@ class Builtin:
     slopes: Callable[..., tuple[Expr, ...]]  # one derivative per argument, with the convention at any kink
     definition: Callable[[Expr], Expr] | None = None  # in simpler functions; None for a primitive
     activation: bool = False  # a layer's nonlinearity: its argument gets a name, and its slope a step of its own
+    usual: Callable[[Expr], Expr] | None = None  # how a page introduces it, if not by `definition`
     arity: int = 1
     typed: bool = True  # False where only bpsym writes it
     unspecified: bool = False  # stands for any function: `definition` is a stand-in for checks, never shown
@@ -94,6 +95,7 @@ _TABLE = [
         lambda u: (Holds(">", u, 0),),
         lambda u: Holds(">", u, 0) * u,
         activation=True,
+        usual=lambda u: call("max", 0, u),
     ),
     Builtin(
         "softplus",

@@ -85,7 +85,7 @@ def lettered(indices: Iterable[Index], taken: Collection[str]) -> dict[Index, In
     for index in indices:
         if index not in chosen:
             own = index.name.rstrip("'")
-            spare = chain(NEIGHBOURS.get(own, ""), (own + "'" * primes for primes in count(1)))
+            spare = chain(NEIGHBOURS.get(own, ""), [own + "'"], "jkrsq", (own + "'" * primes for primes in count(2)))
             chosen[index] = next(name for name in spare if name not in taken and name not in chosen.values())
     return {index: Index(chosen[index], index.size) for index in indices}
 

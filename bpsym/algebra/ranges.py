@@ -55,6 +55,8 @@ def decide(condition: Holds) -> Expr:
     if condition.relation == "==" and isinstance(right, Index) and (isinstance(left, Label) or not running(left)):
         left, right = right, left  # [t = T] and [k = label]
     condition = Holds(condition.relation, left, right)
+    if condition.relation == "!=" and isinstance(left, Index) and left.size == 2 and right in (1, 2):
+        return Holds("==", left, 3 - right)  # the other of a pair
     for candidate, verdict in ((condition, S.One), (condition.opposite, S.Zero)):
         if _always(candidate.relation, position(right - left)):
             return verdict
@@ -71,6 +73,12 @@ def _always(relation: str, gap: Expr) -> bool:
         case "<=" | "<":
             return never_negative(gap - int(relation == "<"))
     return _always(relation.replace(">", "<"), -gap)
+
+
+def slack(inequality: Holds) -> Expr:
+    """The position that is at least 0 exactly where an inequality of positions holds."""
+    gap = inequality.right - inequality.left
+    return position((gap if "<" in inequality.relation else -gap) - int("=" not in inequality.relation))
 
 
 def equal(left: Expr, right: Expr) -> Expr:

@@ -1,14 +1,14 @@
 """Sums and Kronecker deltas: moving factors out, multiplying out, and contracting."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product as combinations
 
-from sympy import Add, Expr, Mul, S
+from sympy import Add, Expr, Mul, S, ceiling
 
 from .indices import canonical, depends, free_indices, rebind, substitute, total
 from .nodes import Holds, Index, Label, Reduction, Total, position, rebuild, walk
-from .ranges import decide, running, within
+from .ranges import decide, is_affine, never_negative, running, slack, within
 
 Choice = Callable[[Holds, Sequence[Index]], Iterable[Index]]
 MOST_TERMS = 200  # past this, a product is not multiplied out
@@ -59,10 +59,14 @@ def _pull(expr: Expr) -> Expr:
 
 
 def unify(expr: Expr) -> Expr:
-    """Give sums that differ only in their index's letter one spelling, so that SymPy collects and cancels them."""
-    first: dict[Expr, Expr] = {}
-    sums = [node for node in walk(expr) if isinstance(node, Reduction)]
-    same = {node: first.setdefault(canonical(node), node) for node in sums} if len(sums) > 1 else {}
+    """One spelling for sums that differ in their index's letter, and for [i = j] and [j = i], so that they collect."""
+
+    def key(node: Expr) -> object:
+        return frozenset(node.args) if isinstance(node, Holds) else canonical(node)
+
+    first: dict[object, Expr] = {}
+    nodes = [node for node in walk(expr) if isinstance(node, Reduction) or is_delta(node)]
+    same = {node: first.setdefault(key(node), node) for node in nodes} if len(nodes) > 1 else {}
     return expr.xreplace({old: new for old, new in same.items() if old != new})
 
 
@@ -96,18 +100,30 @@ def solve(delta: Holds, index: Index) -> Expr | None:
     return value if slope in (1, -1) and not depends(value, [index]) else None
 
 
-def contract(expr: Expr, choose: Choice) -> Expr:
-    """Σ_i [i = v] f(i) = f(v), where v lies in i's range. `choose` tells which indices a delta may be solved for."""
+def split_at_deltas(expr: Expr) -> Expr:
+    """Σ_i f_i ([i = v] + g_i) = Σ_i f_i [i = v] + Σ_i f_i g_i."""
+    if isinstance(expr, Total):
+        return Add(*(total(term, expr.indices) for term in opened(expr.body, partial(_holds_delta, expr.indices))))
+    return rebuild(expr, [split_at_deltas(arg) if arg.has(Total) else arg for arg in expr.args])
+
+
+def _holds_delta(indices: Sequence[Index], part: Expr) -> bool:
+    if part.is_Add or part.is_Mul or isinstance(part, Total):
+        return any(_holds_delta(indices, arg) for arg in part.args)
+    return is_delta(part) and depends(part, indices)
+
+
+def contract(expr: Expr, choose: Choice, solved: list[Holds] | None = None) -> Expr:
+    """Σ_i [i = v] f(i) = f(v), where v lies in i's range.
+
+    `choose` tells which indices a delta may be solved for. Each i = v goes into `solved`.
+    """
+    solved = [] if solved is None else solved
     if not isinstance(expr, Total):
-        return rebuild(expr, [contract(arg, choose) if arg.has(Total) else arg for arg in expr.args])
-
-    def holds_delta(part: Expr) -> bool:
-        if part.is_Add or part.is_Mul or isinstance(part, Total):
-            return any(map(holds_delta, part.args))
-        return is_delta(part) and depends(part, expr.indices)
-
+        return rebuild(expr, [contract(arg, choose, solved) if arg.has(Total) else arg for arg in expr.args])
+    holds_delta = partial(_holds_delta, expr.indices)
     if not holds_delta(expr.body):
-        return total(contract(expr.body, choose), expr.indices)
+        return total(contract(expr.body, choose, solved), expr.indices)
     terms, changed = [], False
     for term in opened(expr.body, holds_delta):
         indices = list(expr.indices)
@@ -119,8 +135,9 @@ def contract(expr: Expr, choose: Choice) -> Expr:
             index, value = found
             term = decided(substitute(term, {index: value}) * within(value, index.size))
             indices.remove(index)
+            solved.append(Holds("==", index, value))
             changed = True
-        terms.append(total(contract(term, choose), indices))
+        terms.append(total(contract(term, choose, solved), indices))
     return Add(*terms) if changed else expr
 
 
@@ -130,6 +147,25 @@ def _solvable(term: Expr, indices: Sequence[Index], choose: Choice) -> tuple[Ind
             if (value := solve(delta, index)) is not None:
                 return index, value
     return None
+
+
+def single_terms(expr: Expr) -> Expr:
+    """Where 0 ≤ k i + r < k and i must lie in its range, a sum over i has one term: i = ⌈-r/k⌉. Windows that tile."""
+    if not isinstance(expr, Total):
+        return rebuild(expr, [single_terms(arg) if arg.has(Total) else arg for arg in expr.args])
+    body, indices = expr.body, list(expr.indices)
+    for index in expr.indices:
+        limits = [f for f in Mul.make_args(body) if isinstance(f, Holds) and f.on_positions and depends(f, [index])]
+        slacks = [slack(limit) for limit in limits if "<" in limit.relation or ">" in limit.relation]
+        if len(limits) == len(slacks) == 2 and all(map(is_affine, slacks)):
+            low = next((one for one in slacks if one.coeff(index).is_positive), S.Zero)
+            stride = low.coeff(index)
+            rest = position(low - stride * index)
+            is_inside = never_negative(-rest - 1) and never_negative(stride * index.size + rest)
+            if position(sum(slacks)) == stride - 1 and is_inside:
+                body = substitute(body / Mul(*limits), {index: ceiling(-rest / stride)})
+                indices.remove(index)
+    return total(body, indices)
 
 
 def lone_index(delta: Holds, bound: Sequence[Index]) -> Sequence[Index]:

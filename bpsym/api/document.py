@@ -12,15 +12,15 @@ from ..check.steps import TOLERANCE, check_steps
 from ..engine.derive import derive
 from ..engine.fold import fold
 from ..engine.steps import Derivation, Step
-from ..errors import InputError, suggest
+from ..errors import InputError, Place, suggest
 from ..files import write_atomically
 from ..model.build import build
 from ..model.load import load
 from ..model.source import LOOKALIKES, Source
 from ..model.structure import Model, Role
-from ..model.values import read_values, to_arrays
+from ..model.values import CALL, read_values, to_arrays
 from ..notation.orientation import oriented
-from ..options import Options, network_options
+from ..options import ENDINGS, Options, network_options
 from ..render.compose import Material, compose, finish, new_writer, wanted_sections
 from ..render.formats import lay_out
 from ..render.page import Page, Verdict
@@ -28,6 +28,7 @@ from ..render.parts.backward import lone_step
 from ..render.pictures import Pictures
 
 CACHED_MODELS = 64
+FOREIGN_ENDINGS = (".doc", ".odt", ".rtf", ".ppt", ".pptx", ".epub", ".ipynb", ".png", ".jpg", ".svg")
 _DEFAULTS = Options()
 
 
@@ -63,6 +64,8 @@ def document(model: Model, options: Options = _DEFAULTS, figures: str | None = N
 
 def save(model: Model, options: Options, path: Path) -> Output:
     """Write the document, and its figures beside it, but never over a file that it was made from."""
+    if options.format == "markdown" and path.suffix.lower() in FOREIGN_ENDINGS:
+        raise InputError(f"bpsym writes no `{path.suffix}` file", suggest(path.suffix, ENDINGS), Place(str(path)))
     output = document(model, options, f"{path.stem}-")
     inputs = [Path(model.source.name), *(options.templates.rglob("*.j2") if options.templates else ())]
     inputs += [options.values] if isinstance(options.values, Path) else []
@@ -84,7 +87,7 @@ def chosen_model(name: str | None, given: dict[str, Any]) -> Model:
     if "layers" not in network:
         raise InputError("there is no model", "Give a model file, an example such as `mazur`, or --layers 2,3,2.")
     for key in {"layers", "activation", "batch"}.intersection(network):
-        pieces = [piece.strip() for piece in network[key].translate(LOOKALIKES).split(",")]
+        pieces = [piece.strip() for piece in network[key].translate(LOOKALIKES).strip(" []").split(",")]
         items = [int(piece) if re.fullmatch(r"-?[0-9]{1,30}", piece) else piece for piece in pieces]
         network[key] = items if items[1:] else items[0]
     rate = {"learning_rate": network.pop("learning_rate")} if "learning_rate" in network else {}
@@ -129,7 +132,7 @@ def _values(model: Model, options: Options, notes: list[str]) -> dict[str, Any] 
         return dict(friendly_values(model, options.seed))
     values = dict(model.values)
     if isinstance(options.values, Mapping):
-        values |= to_arrays(model.quantities, options.values, model.source)
+        values |= to_arrays(model.quantities, options.values, CALL)
     elif options.values is not None:
         values |= read_values(model, options.values)
     missing = ", ".join(f"`{q.name}`" for q in model.given if q.name not in values and q.name not in model.defaults)

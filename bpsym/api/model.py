@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from os import PathLike, fspath
 from typing import Any
 
+import numpy as np
+
+from ..errors import InputError, suggest
 from ..model import structure
 from ..model.build import build
 from ..model.load import load as load_structure
+from ..model.schema import MODEL
 from ..model.source import Source
 from .display import cell
 
@@ -22,7 +26,7 @@ class Model:
 
     @property
     def title(self) -> str:
-        return self.structure.title
+        return self.structure.wording.title
 
     @property
     def wrt(self) -> tuple[str, ...]:
@@ -59,8 +63,12 @@ def network(
 ) -> Model:
     """A layered network, as in a model file's `[network]`. Further keywords are the file's top-level keys."""
     shorthand = {"layers": layers, "activation": activation, "cost": cost, "bias": bias, "batch": batch, "l2": l2}
+    for key in keys:
+        if key not in MODEL:
+            raise InputError(f"`{key}` is not a known keyword", suggest(key, [*shorthand, *MODEL]))
     return Model(**keys | {"network": _given(shorthand)})
 
 
 def _given(keys: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in keys.items() if value is not None}
+    plain = {key: value.tolist() if isinstance(value, np.ndarray) else value for key, value in keys.items()}
+    return {key: value for key, value in plain.items() if value is not None}

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -23,8 +24,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 @click.command("eval")
 @click.argument("model_name", metavar="MODEL")
 @values_option
+@click.option("--seed", type=click.IntRange(0), metavar="N", help="Take the values that `derive --seed N` draws.")
 @json_option
-def command(model_name: str, value_files: tuple[str, ...], as_json: bool) -> None:
+def command(model_name: str, value_files: tuple[str, ...], seed: int | None, as_json: bool) -> None:
     """Evaluate the forward pass, the derived gradients and one update."""
     from ..engine.derive import derive
     from ..model.load import load
@@ -32,6 +34,10 @@ def command(model_name: str, value_files: tuple[str, ...], as_json: bool) -> Non
     from ..numeric.evaluation import evaluate
 
     model = load(model_name)
+    if seed is not None:
+        from ..check.draw import friendly_values
+
+        model = replace(model, values=dict(friendly_values(model, seed)))
     result = evaluate(derive(model), given_values(model, value_files))
     names = [name for name, quantity in model.quantities.items() if quantity.role is Role.DEFINED]
     if as_json:

@@ -59,7 +59,7 @@ def _words(marker: re.Match[str], dialect: Dialect, place: Place) -> list[str]:
     if marker["opener"] != dialect.opener or closer != dialect.closer or after.strip() or is_closing and inside.strip():
         model = dialect.comment("/bpsym" if is_closing else "bpsym: MODEL [options]")
         raise InputError("this marker is not well formed", f"Write `{model}`, on one line of its own.", place)
-    lexer = shlex.shlex(inside, posix=True)
+    lexer = shlex.shlex(re.sub("[“”]", '"', inside), posix=True)
     lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
     lexer.whitespace += "\u00a0\u3000"
     try:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sympy import Expr, S
 
 from ..algebra.equations import Equation, Loop
-from ..algebra.forms import keeping_brackets, plain, product, series
+from ..algebra.forms import keeping_brackets, plain, product, series, terms_of
 from ..algebra.matrices import ALL, MatMul, Transposed
 from ..algebra.nodes import Entry, Factors, Gradient, entries, names, reads_gradient, walk
 from ..algebra.sums import pull
@@ -89,7 +89,7 @@ def _written_out(sweep: Sweep, step: Step, is_first: bool) -> list[Step]:
         return []
     result = step.result.xreplace({term: formula.at(term, formula.written)})
     result = result.replace(lambda part: isinstance(part, Factors), lambda part: joined(*part.args))
-    result = result if is_settled(result) else pull(plain(result))
+    result = series(*(term if is_settled(term) else pull(plain(term)) for term in terms_of(result)))
     reason = Reason(Rule.WRITTEN_OUT, (term,), (gradient_key(term.primal),))
     return [sweep.lemmas.step(f"written_out:{step.quantity}", reason, step.left, [Link(result)], step.quantity)]
 

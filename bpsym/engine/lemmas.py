@@ -6,11 +6,13 @@ from dataclasses import replace
 from sympy import Expr, Mul
 
 from ..algebra.equations import Equation
+from ..algebra.forms import plain
 from ..algebra.functions import Call
 from ..algebra.indices import free_indices, lettered, substitute
 from ..algebra.nodes import Entry, Holds, Index, Maximum, Partial, Reduction, entries, names, walk
+from ..algebra.sums import any_index, contract, outer_index
 from ..model.structure import Model
-from .local import derivative
+from .local import by_parts, derivative
 from .order import Order
 from .paths import Path
 from .rewrites import weight
@@ -31,7 +33,9 @@ class Lemmas:
         for link in links:
             side = self.order.shown(link.expr, left)
             if not kept or side != kept[-1].expr:
-                kept.append(Link(side, link.reason and self._shown_reason(link.reason)))
+                kept.append(
+                    Link(side, link.reason and self._shown_reason(link.reason, kept[-1].expr if kept else left, side))
+                )
         return Step(key, reason, left, tuple(kept), quantity=quantity)
 
     def for_path(self, path: Path, target: Entry, name: str, is_alone: bool) -> tuple[list[Step], list[Reason]]:
@@ -57,7 +61,10 @@ class Lemmas:
             steps += self.facts(path.working, target.name)
             key = f"local:{start_name(path.equation)}:{name}"
             reason = Reason(Rule.LOCAL, (path.reader, target), (forward_key(path.equation),))
-            steps.append(self.step(key, reason, Partial(path.reader, target), path.working, target.name))
+            rule = by_parts(self._at_reader(path, target), target) if len(path.working) > 1 else None
+            links = [*filter(None, [rule]), *path.working]
+            step = self.step(key, reason, Partial(path.reader, target), links, target.name)
+            steps.append(replace(step, remarks=tuple(remark for remark in remarks if remark.rule is Rule.TIES)))
             remarks.append(Reason(Rule.USE_LOCAL, (), (key,)))
         return steps, remarks
 
@@ -73,6 +80,11 @@ class Lemmas:
                 steps.append(self.step(key, Reason(Rule.FACT, (left,)), left, proof, quantity))
         return steps
 
+    def _at_reader(self, path: Path, target: Entry) -> Expr:
+        """The right side that a path differentiates, with its sums' indices clear of the target's."""
+        written = path.equation.at(path.reader, path.equation.written)
+        return self.order.shown(written, Partial(path.reader, target))
+
     def _is_new(self, key: str) -> bool:
         return not (key in self._shown or self._shown.add(key))  # type: ignore[func-returns-value]
 
@@ -81,7 +93,18 @@ class Lemmas:
         expr = substitute(expr, lettered(free_indices(expr), self.model.reserved))
         return self.order.shown(expr, expr)
 
-    def _shown_reason(self, reason: Reason) -> Reason:
+    def _shown_reason(self, reason: Reason, before: Expr, after: Expr) -> Reason:
+        """The reason that leads from one side to the next, in the letters of those sides."""
+        if reason.rule is Rule.RECOGNISE:
+            found = {entry.name for entry in reason.subjects}
+            if new := [entry for entry in entries(after) if entry.name in found and entry not in entries(before)]:
+                return replace(reason, subjects=tuple(new))
+        if reason.rule is Rule.CONTRACT:
+            solved: list[Holds] = []
+            for choose in (outer_index, any_index):
+                if not solved:
+                    contract(plain(before), choose, solved)
+            return replace(reason, subjects=tuple(dict.fromkeys(solved)))
         return replace(reason, subjects=tuple(map(self._alone, reason.subjects)))
 
     def _needs_step(self, path: Path, reading: list[Expr]) -> bool:
@@ -102,6 +125,7 @@ class Lemmas:
         applied, definition, (slope,) = applied.func(argument), builtin.definition(argument), builtin.slopes(argument)
         links = [
             Link(Partial(definition, argument)),
+            *filter(None, [by_parts(definition, argument)]),
             Link(derivative(definition, argument), Reason(Rule.DIFFERENTIATE)),
             Link(self.order.arranged(slope).xreplace({applied: definition}), Reason(Rule.REWRITE)),
             is_whole and self.simplifier.recognised(slope) or Link(slope),

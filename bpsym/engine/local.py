@@ -2,10 +2,12 @@
 
 from sympy import Add, Dummy, Expr, Mul, Pow, S, log, powsimp
 
+from ..algebra.forms import factors_of, plain, product, series
 from ..algebra.functions import call
 from ..algebra.indices import free_indices, rebind, total
-from ..algebra.nodes import Entry, Holds, Maximum, Node, Total, names, rebuild
+from ..algebra.nodes import Entry, Holds, Maximum, Node, Partial, Total, names, rebuild
 from ..algebra.ranges import equal
+from .steps import Link, Reason, Rule
 
 
 def derivative(expr: Expr, target: Entry) -> Expr:
@@ -26,6 +28,25 @@ def derivative(expr: Expr, target: Entry) -> Expr:
     slopes = [(symbol, derivative(leaf, target)) for leaf, symbol in leaves.items()]
     back = {symbol: leaf for leaf, symbol in leaves.items()}
     return Add(*(_diff(scalar, symbol).xreplace(back) * slope for symbol, slope in slopes if slope != 0))
+
+
+def by_parts(written: Expr, target: Entry) -> Link | None:
+    """The product or quotient rule with the parts' derivatives left open, if several factors read the target."""
+    factors = factors_of(written)
+    varying = [n for n, factor in enumerate(factors) if not isinstance(factor, Holds) and target.name in names(factor)]
+    if len(varying) < 2:
+        return None
+    terms, rule = [], Rule.PRODUCT
+    for number in sorted(varying, key=lambda n: _is_reciprocal(factors[n])):
+        part, rest = factors[number], Mul(*map(plain, factors[:number] + factors[number + 1 :]))
+        if _is_reciprocal(part):
+            part, rest, rule = part.base, -rest * plain(part) ** 2, Rule.QUOTIENT
+        terms.append(product(rest, derivative(part, target) if isinstance(part, Entry) else Partial(part, target)))
+    return Link(series(*terms), Reason(rule))
+
+
+def _is_reciprocal(factor: Expr) -> bool:
+    return bool(factor.is_Pow and factor.exp == -1)
 
 
 def _with_symbols(expr: Expr, leaves: dict[Expr, Dummy]) -> Expr:

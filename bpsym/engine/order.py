@@ -1,12 +1,12 @@
 """The order and the letters in which a formula is shown."""
 
-from sympy import Expr, Mul
+from sympy import Expr, Mul, sign
 
 from ..algebra.forms import factors_of, is_subtracted, product, series
 from ..algebra.indices import free_indices, unshadow
 from ..algebra.nodes import Entry, Factors, Holds, Reduction, Terms, entries, names, rebuild, walk
 from ..model.structure import Model, Role
-from .rewrites import weight
+from .rewrites import divisors, weight
 
 
 class Order:
@@ -50,18 +50,17 @@ class Order:
         return (-max(ranks, default=-1), weight(term), sum(node.is_Number and node.is_negative for node in walk(term)))
 
     def _factors(self, expr: Expr) -> list[Expr]:
-        """A divisor goes last, to make one fraction, but before a sum, and straight after a coefficient such as λ."""
+        """A divisor goes last, to make one fraction; but before a sum or fractions, and straight after a scalar."""
         factors = sorted(expr.args, key=self._factor_key)
         below = [factor for factor in factors if factor.is_Pow and factor.exp.is_negative]
         above = [factor for factor in factors if factor not in below]
         leading = [factor for factor in above if self._factor_key(factor) < (2,)]
-        if (
-            any(factor.has(Reduction) for factor in above)
-            or any(map(entries, leading))
-            and not any(map(entries, below))
-        ):
-            return [*leading, *below, *above[len(leading) :]]
-        return [*above, *below]
+        is_tall = any(f.has(Reduction) or f.is_Add and any(map(divisors, f.args)) for f in above)
+        is_coefficient = any(map(entries, leading)) and not any(map(entries, below))
+        rest = above[len(leading) :]
+        if below and leading and leading[0].is_Rational and abs(leading[0].p) == 1:  # λ/2m, not ½ λ/m
+            leading[0], below = sign(leading[0]), [abs(leading[0]), *below]
+        return [*leading, *below, *rest] if is_tall or is_coefficient else [*leading, *rest, *below]
 
     def _factor_key(self, factor: Expr) -> tuple[int, ...]:
         """Constants, the gradient, plain factors, brackets, sums, conditions."""
@@ -90,10 +89,12 @@ def joined(*parts: Expr) -> Expr:
 
 
 def is_settled(shown: Expr) -> bool:
-    """Whether a shown formula has no product inside a product, and no two numbers in one."""
+    """Whether a shown formula has no term of 0, no product in a product, and no number amid one but a divisor."""
+    if any(isinstance(node, Terms) and 0 in node.args for node in walk(shown)):
+        return False
     products = (node.args for node in walk(shown) if isinstance(node, Factors | Mul))
     return not any(
-        any(isinstance(f, Factors) or f.is_Number for f in factors[1:]) or isinstance(factors[0], Factors)
+        any(isinstance(f, Factors) or f.is_Number and f.p != 1 for f in factors[1:]) or isinstance(factors[0], Factors)
         for factors in products
     )
 

@@ -1,11 +1,13 @@
 """Rewrites that need no knowledge of the model, and the measure by which one form is simpler than another."""
 
 from functools import lru_cache
+from itertools import permutations
 
 from sympy import Add, Expr, Mul, S
 
-from ..algebra.nodes import Entry, Holds, Reduction, entries, rebuild, walk
-from ..algebra.sums import multiply_out
+from ..algebra.indices import substitute
+from ..algebra.nodes import Entry, Holds, Index, Reduction, entries, rebuild, walk
+from ..algebra.sums import is_delta, multiply_out
 
 LONGEST_COLLECTED = 60
 
@@ -39,13 +41,24 @@ def divisors(expr: Expr) -> list[Expr]:
 
 def cancel(expr: Expr) -> Expr:
     """b (x/b + y) = x + b y: a factor moves into a bracket where it meets its own reciprocal."""
-    expr = rebuild(expr, [cancel(arg) for arg in expr.args])
+    expr = _on_diagonal(rebuild(expr, [cancel(arg) for arg in expr.args]))
     if expr.is_Mul:
         for bracket in (factor for factor in expr.args if factor.is_Add):
             below = {base for term in bracket.args for base in divisors(term)}
             moved = Mul(*(base**n for base, n in powers(expr).items() if n > 0 and base in below and entries(base)))
             if moved != 1:
                 return expr / moved / bracket * Add(*(term * moved for term in bracket.args))
+    return expr
+
+
+def _on_diagonal(expr: Expr) -> Expr:
+    """[i = j] a_ij / a_ii = [i = j]: beside a delta, one index may stand for the other."""
+    for delta in filter(is_delta, Mul.make_args(expr)):
+        for old, new in permutations((delta.left, delta.right)):
+            if isinstance(old, Index) and isinstance(new, Index) and old.size == new.size:
+                moved = delta * substitute(expr / delta, {old: new})
+                if weight(moved) < weight(expr):
+                    return moved
     return expr
 
 

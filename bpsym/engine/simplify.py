@@ -7,7 +7,7 @@ from sympy import Add, Expr, Mul
 from ..algebra.equations import Equation
 from ..algebra.forms import is_subtracted, plain
 from ..algebra.nodes import Entry, Factors, Gradient, Holds, Total, entries, walk
-from ..algebra.sums import contract, decided, multiply_out, outer_index, pull
+from ..algebra.sums import contract, decided, multiply_out, outer_index, pull, split_at_deltas
 from ..model.structure import Model
 from . import rewrites
 from .facts import Facts
@@ -30,8 +30,11 @@ class Simplifier:
     def links(self, expr: Expr, contracting: bool = True) -> list[Link]:
         """Each link is the one before, rewritten; none if `expr` is already as simple as we can make it."""
         links: list[Link] = []
-        if contracting and (contracted := contract(expr, outer_index)) != expr:
-            links.append(Link(pull(decided(contracted)), Reason(Rule.CONTRACT)))
+        solved: list[Holds] = []
+        if contracting and (contracted := contract(expr, outer_index, solved)) != expr:
+            if (split := split_at_deltas(expr)) != expr:
+                links.append(Link(pull(split), Reason(Rule.SPLIT)))
+            links.append(Link(pull(decided(contracted)), Reason(Rule.CONTRACT if solved else Rule.MERGE)))
         for _ in range(MOST_REWRITES):
             expr = links[-1].expr if links else expr
             if (link := self._rewrite(expr)) is None:
@@ -88,7 +91,7 @@ class Simplifier:
             or by(Rule.COLLECT, self._split)
             or by(Rule.FACTOR, rewrites.factor)
             or by(Rule.COLLECT, rewrites.collect)
-            or by(Rule.COLLECT, self._turned)
+            or by(Rule.TURN, self._turned)
         )
 
     def _fact(self, expr: Expr) -> Link | None:

@@ -34,12 +34,18 @@ class Rule(Enum):
 
     # What leads to a link. None stands on a link that the step's opening already explains.
     DIFFERENTIATE = "differentiate"  # by the rules of scalar calculus
-    CONTRACT = "contract"  # only the terms in which the bracket is 1 remain
+    PRODUCT = "product"  # the product rule, with its parts' derivatives still to be found
+    QUOTIENT = "quotient"  # the same with a divisor
+    SPLIT = "split"  # a sum of two kinds of term is two sums
+    MERGE = "merge"  # nested sums are one, over the positions at which the bracket is 1
+    CONTRACT = "contract"  # (*comparisons): only the term in which the bracket is 1 remains, at these positions
+    SINGLE = "single"  # the limits of a sum leave one term
     PULL = "pull"  # what does not depend on a sum's index moves out of it
     RECOGNISE = "recognise"  # (*entries): the forward pass has computed this; cites their equations
     SUBSTITUTE = "substitute"  # (*entries): put in their formulas; cites their steps
     CANCEL = "cancel"  # common factors cancel
     COLLECT = "collect"  # multiply out and collect terms
+    TURN = "turn"  # a minus sign moves into a bracket
     FACTOR = "factor"  # take out a common factor
     REWRITE = "rewrite"  # the same, written so that the activation shows
     USE_ASSUMPTION = "use_assumption"  # (comparison); cites it
@@ -54,7 +60,8 @@ class Rule(Enum):
     DIRECT = "direct"  # (partial): the cost's own use of the entry, with the other paths held fixed
     BRACKET = "bracket"  # (comparison): the first bracket, which is 1 where it holds and else 0
     KINK = "kink"  # (call): the convention at its kink; `sign` and `step` are explained here
-    TIES = "ties"  # the largest elements share the gradient equally
+    TIES = "ties"  # how a maximum is differentiated: its largest elements share the gradient equally
+    SUMMED = "summed"  # (entry, *indices): among several paths, one is a sum over many readers
     PADDING = "padding"  # (entry): it reads as 0 outside its axes
     ONES = "ones"  # the first vector of ones
 

@@ -7,8 +7,8 @@ from sympy import Expr, S
 from ..algebra.equations import Equation
 from ..algebra.forms import factors_of, plain, product, series, terms_of
 from ..algebra.indices import free_indices
-from ..algebra.nodes import Entry, Gradient, Partial, Total, entries, names, reads_gradient
-from ..algebra.sums import any_index, contract
+from ..algebra.nodes import Entry, Gradient, Partial, Terms, Total, entries, names, reads_gradient
+from ..algebra.sums import any_index, contract, single_terms
 from ..model.structure import Model, Role
 from .graph import Graph
 from .lemmas import Lemmas
@@ -47,6 +47,8 @@ class Sweep:
         # A stride is evaluated as a scatter, and read more easily as a sum between limits.
         if (solved := contract(formula.right, any_index)) != formula.right:
             links.append(Link(solved, Reason(Rule.CONTRACT)))
+            if (single := single_terms(solved)) != solved:
+                links.append(Link(single, Reason(Rule.SINGLE)))
         if self.model.output == target.name and [path.equation for path in paths] == [self.model.objective]:
             self._open.pop(formula.name, None)
             return steps
@@ -84,7 +86,7 @@ class Sweep:
             if path in at_once:
                 upstream = self._open[upstream.name].at(upstream, self._open[upstream.name].written)
             values.append(S.Zero if 0 in (upstream, slope) else path.term(joined(upstream, slope, path.limits)))
-        shown = series(*values)
+        shown = Terms(*values) if values[1:] else series(*values)  # a term that is 0 stays in sight
         length = sum(weight(plain(factor)) for value in values for factor in _factors(value))
         put_in = substitution(tuple(path.reader.gradient for path in at_once)) if at_once else None
         return [Link(series(*rule)), Link(shown, put_in), *self.simplifier.settled(shown, length)]
@@ -114,6 +116,8 @@ class Sweep:
         remarks = [Reason(Rule.PADDING, (self.model.element(name),)) for name in padded]
         if late := tuple(path.reader.gradient for path in paths if path.past_the_end):
             remarks.append(Reason(Rule.BOUNDARY, late))
+        if len(paths) > 1 and (summed := [index for path in paths for index in path.summed]):
+            remarks.append(Reason(Rule.SUMMED, (target, *summed)))
         if len(paths) > 1 and not self.model.output and any(path.equation is self.model.objective for path in paths):
             remarks.append(Reason(Rule.DIRECT, (Partial(Entry(self.model.cost), target),)))
         return remarks

@@ -17,7 +17,7 @@ from .elaborate import Elaborator
 from .scope import Scope
 from .sizes import check_shapes
 from .source import Source
-from .structure import Assumption, Model, Network, Quantity, Role
+from .structure import Assumption, Model, Network, Quantity, Role, Wording
 from .syntax import Syntax, statements
 from .tensors import Tensor, show_shape
 from .values import to_arrays
@@ -47,8 +47,12 @@ def build(spec: Mapping[str, Any], source: Source) -> Model:
     for name in scope.sizes:
         if name in scope.quantities and not scope.quantities[name].shape:
             raise InputError(f"`{name}` is both a size and a scalar", "Rename one of them.", source.place(name))
+    wording = _wording(spec, Wording("", {}), scope, source)
     model = Model(
-        title=spec.get("title", ""),
+        wording=wording,
+        translations={
+            code: _wording(table, wording, scope, source) for code, table in spec.get("translations", {}).items()
+        },
         quantities=given | {equation.name: scope.quantities[equation.name] for equation in equations},
         equations=tuple(equations),
         cost=cost,
@@ -77,6 +81,12 @@ def _known(listed: Collection[str], known: list[str], kind: str, source: Source,
                 f"`{name}` in `{key}` is not a known {kind}", suggest(name, known), source.place(key, name)
             )
     return tuple(dict.fromkeys(listed))
+
+
+def _wording(table: Mapping[str, Any], fallback: Wording, scope: Scope, source: Source) -> Wording:
+    meanings = table.get("meanings", {})
+    _known(meanings, [*scope.quantities, *scope.sizes], "quantity or size", source, "meanings")
+    return Wording(table.get("title", fallback.title), {**fallback.meanings, **meanings})
 
 
 def _cost(spec: Mapping[str, Any], found: list[Syntax], scope: Scope, source: Source) -> str:

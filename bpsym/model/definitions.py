@@ -6,6 +6,7 @@ from itertools import count
 
 from sympy import Expr
 from sympy.core.symbol import Str
+from sympy.utilities.iterables import strongly_connected_components
 
 from ..algebra.equations import Equation, cycle
 from ..algebra.nodes import Entry, Index, position
@@ -53,7 +54,8 @@ def collect(statements: Iterable[Syntax], scope: Scope) -> list[Syntax]:
     scope.pending = {statement.parts[0].text for statement in found}
     for left in (statement.parts[0] for statement in found if statement.parts[0].text not in seen):
         remedy = f"Add the equation for every index, `{left.text}[t,...] = ...`; only a start line fixes a subscript."
-        raise InputError(f"`{left.text}` has a start line but no equation", remedy, left.place)
+        remedy += f" To interleave parts, add an axis: `{left.text}[i,c] = where(c == 1, ..., ...)`."
+        raise InputError(f"no equation defines every element of `{left.text}`", remedy, left.place)
     _refuse_recursion(scope.functions)
     return found
 
@@ -85,7 +87,7 @@ def define(statements: list[Syntax], scope: Scope, stated: Mapping[str, Shape]) 
         equation = finished(left, reader.unnested(right), names.taken, statement.place)
         if any(other.left == left for other in equations if equation.is_start):
             raise InputError(f"this start of `{left.name}` is defined twice", "Keep one.", statement.place)
-        equations += [*reader.introduced, equation]
+        equations += [*reader.introduced, equation, *([] if equation.is_start else reader.count_of_ties(equation))]
         reads += reader.reads
     scalars = {equation.name for equation in equations if not equation.indices}
     indices = {index.name for equation in equations for index in equation.written.atoms(Index)}
@@ -165,7 +167,11 @@ def _stuck(waiting: list[Syntax], scope: Scope) -> InputError:
         if not any(part.text == loose.text for n in right.walk() if n.text in scope.pending for part in n.parts):
             remedy = f"It never stands alone as a subscript, so state the shape under [shapes]: `{left.text} = [...]`."
             return InputError(f"the range of `{loose.text}` is unknown", remedy, loose.place)
-    return cycle([statement.parts[0].text for statement in waiting], waiting[0].place)
+    by_name = {statement.parts[0].text: statement for statement in waiting}
+    edges = [(name, part.text) for name in by_name for part in by_name[name].parts[1].walk() if part.text in by_name]
+    first = strongly_connected_components((list(by_name), edges))[0]
+    involved = [name for name in by_name if name in first]
+    return cycle(involved, by_name[involved[0]].place)
 
 
 def _sides(statement: Syntax, reader: Elaborator, is_stated: bool) -> tuple[Entry, Expr]:

@@ -171,6 +171,11 @@ class Elaborator:
             declare = "Declare it under [inputs] or [parameters], or define it by an equation."
             known = [*scope.quantities, *sorted(scope.pending), *scope.sizes]
             remedy = suggest(name, [other for other in known if other != name], declare)
+            if cut := next((n for n in range(len(name)) if name[:n] in known and name[n:] in known), 0):
+                remedy = (
+                    f"For a product, write `{name[:cut]} @ {name[cut:]}` or `{name[:cut]} * {name[cut:]}`. {remedy}"
+                )
+            remedy = "Write the exponential as `exp(z)`." if name == "e" else remedy
             raise InputError(f"`{name}` is not a known quantity", remedy, syntax.place)
         return scope.quantities[name].shape
 

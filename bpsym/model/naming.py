@@ -12,7 +12,7 @@ from ..algebra.forms import factors_of
 from ..algebra.functions import Call, is_call
 from ..algebra.indices import canonical, free_indices, lettered, substitute, unshadow
 from ..algebra.layers import split_layer
-from ..algebra.nodes import Entry, Holds, Index, Total, entries, rebuild
+from ..algebra.nodes import Entry, Holds, Index, Maximum, Total, entries, rebuild
 from ..errors import InputError, Place
 from ..limits import AXES
 from .constants import vetted
@@ -22,7 +22,7 @@ from .structure import Quantity, Role
 from .syntax import Syntax
 from .tensors import Tensor
 
-PLAIN = {"z": "zs", "a": "ah", "p": "pq", "u": "uvw"}  # the letters for each kind of part
+PLAIN = {"z": "zs", "a": "ah", "p": "pq", "u": "uvw", "n": "n"}  # the letters for each kind of part
 
 
 def finished(left: Entry, written: Expr, taken: Collection[str], place: Place | None) -> Equation:
@@ -59,7 +59,7 @@ class Names:
         for name, (letter, owner) in self.origins.items():
             is_free = owner in scalars or letter == "u" and counts[letter] <= len(PLAIN[letter])
             choices = PLAIN[letter] if is_free else letter * (counts[letter] == 1)
-            new = next((c for c in choices if c not in self.taken and (c == letter or c not in indices)), None)
+            new = next((choice for choice in choices if choice not in self.taken and choice not in indices), None)
             if new and "_" in name:
                 short[name] = new
                 self.taken.add(new)
@@ -94,6 +94,16 @@ class NamingElaborator(Elaborator):
             self.scope.quantities[name] = Quantity(name, Role.INTRODUCED, tuple(index.size for index in indices))
             self.introduced.append(finished(Entry(name, *indices), tensor.expr, taken, self.statement.place))
         return tensor._replace(expr=Entry(known[form], *indices))
+
+    def count_of_ties(self, equation: Equation) -> list[Equation]:
+        """For a maximum over windows, how many elements reach it. Its gradient divides by that in every line."""
+        peak = equation.written
+        if not isinstance(peak, Maximum) or all(at.is_Atom for read in equation.reads for at in read.subscripts):
+            return []
+        name = self.names.fresh("n", equation.name)
+        self.scope.quantities[name] = Quantity(name, Role.INTRODUCED, self.scope.quantities[equation.name].shape)
+        ties = Total(Holds("==", peak.body, equation.left), *peak.indices)
+        return [Equation(Entry(name, *equation.left.subscripts), ties, equation.place)]
 
     def unnested(self, expr: Expr, is_inside: bool = False) -> Expr:
         """Name each weighted sum or activation inside a sum, power or logarithm: a step then takes one derivative."""

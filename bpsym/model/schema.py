@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from ..errors import InputError, suggest
+from ..limits import MEANING_LENGTH
 from .source import Source
 
 Rule = tuple[Callable[[Any], bool], str]  # a test, and an example of what passes it
@@ -45,11 +46,20 @@ MODEL: dict[str, Rule] = {
     "wrt": (list_of(is_text), '["W", "b"]'),
     "padded": (list_of(is_text), '["x"]'),
     "assume": (list_of(is_text), '["sum(y[k], k) == 1"]'),
-} | dict.fromkeys(["network", "inputs", "parameters", "labels", "shapes", "sizes", "values", "symbols"], TABLE)
+}
+MODEL |= dict.fromkeys(["network", "inputs", "parameters", "labels", "shapes", "sizes", "values"], TABLE)
+MODEL |= dict.fromkeys(["symbols", "meanings", "translations"], TABLE)
+MEANING: Rule = (
+    lambda value: is_text(value) and len(value) <= MEANING_LENGTH,
+    f'"forget gate"`, in at most {MEANING_LENGTH} characters; for none, `""',
+)
+TRANSLATION: dict[str, Rule] = {key: MODEL[key] for key in ("title", "meanings")}
 ITEMS: dict[str, Rule] = dict.fromkeys(["inputs", "parameters", "shapes"], SHAPE) | {
     "labels": (is_table, '{ shape = ["m"], classes = "K", first = 0 }'),
     "sizes": (is_count, "3"),
     "symbols": (is_text, "'\\theta'"),
+    "meanings": MEANING,
+    "translations": (is_table, '{ title = "..." }'),
 }
 LABEL: dict[str, Rule] = {
     "shape": SHAPE,
@@ -75,6 +85,10 @@ def validate(spec: Mapping[str, Any], source: Source) -> None:
         _table(spec.get(table, {}), dict.fromkeys(spec.get(table, {}), rule), source, table)
     for name, label in spec.get("labels", {}).items():
         _table(label, LABEL, source, "labels", name, required=tuple(LABEL))
+    for code, translation in spec.get("translations", {}).items():
+        _table(translation, TRANSLATION, source, "translations", code)
+        meanings = translation.get("meanings", {})
+        _table(meanings, dict.fromkeys(meanings, MEANING), source, "translations", code, "meanings")
 
 
 def _table(

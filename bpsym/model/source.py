@@ -73,9 +73,8 @@ def read_source(path: str | Path) -> Source:
 
 
 def parse_toml(source: Source) -> dict[str, Any]:
-    """The file's tables. Outside quoted text, look-alike signs count as the plain ones."""
     try:
-        return tomllib.loads(_TOML_PIECE.sub(_plain_piece, source.text))
+        return tomllib.loads(plain_signs(source.text))
     except tomllib.TOMLDecodeError as error:
         problem, _, where = str(error).partition(" (at ")
         line, column = map(int, re.findall(r"\d+", where) or (len(source.lines), len(source.lines[-1]) + 1))
@@ -91,6 +90,11 @@ _TOML_PIECE = re.compile(
     r"""|[“”]{3}(?P<long>.*?)[“”]{3}|[“”](?P<short>[^“”\n]*)[“”]|[^\x00-\x7f]""",
     re.DOTALL,
 )
+
+
+def plain_signs(text: str) -> str:
+    """TOML or JSON in which, outside quoted text, look-alike signs have become the plain ones."""
+    return _TOML_PIECE.sub(_plain_piece, text)
 
 
 def _plain_piece(piece: re.Match[str]) -> str:

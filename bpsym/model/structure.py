@@ -63,9 +63,18 @@ class Network:
     any_depth: bool  # the author asked for L layers: the equations are a stand-in, shown folded and never evaluated
 
 
+@dataclass(frozen=True)
+class Wording:
+    """The user's own text for the page."""
+
+    title: str  # may be empty
+    meanings: dict[str, str]  # of quantities and sizes
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    title: str  # the user's text; may be empty
+    wording: Wording
+    translations: dict[str, Wording]  # by language; each falls back on `wording`
     quantities: dict[str, Quantity]  # the given ones as declared, then the defined ones
     equations: tuple[Equation, ...]  # in an order of evaluation
     cost: str  # for a layer, an unused name for the cost downstream
@@ -135,6 +144,9 @@ class Model:
     def time_sizes(self) -> frozenset[Expr]:
         """The sizes of the axes along which a recurrence runs."""
         return frozenset(loop.time(loop.equations[0]).size for loop in self.blocks if isinstance(loop, Loop))
+
+    def worded(self, language: str) -> Wording:
+        return self.translations.get(language, self.wording)
 
     def shape(self, name: str) -> tuple[Expr, ...]:
         """The shape of a quantity or of its named gradient."""

@@ -44,11 +44,12 @@ HINTS = {
     "{": "Use round brackets to group, and square ones for subscripts.",
     "[": "Only a name takes subscripts, all in one pair of brackets: `W[j,i]`.",
     "/": "Round a size down with `floor((T-K)/2)`.",
-    "|": "Write `abs(x)`.",
+    "|": "Write `abs(x)`; a squared norm is `sum(x^2)`.",
+    "‖": "A squared norm is `sum(x^2)`.",
     "√": "Write `sqrt(x)`.",
     ":": "Subscripts have no slices: give each axis an index, `W[j,i]`.",
     ";": "Put each equation on a line of its own.",
-    "=": "Write `name = expression`, or compare with `==`.",
+    "=": "Compare with `==`. Functions take no keywords: to sum along an axis, name its index, `sum(u[i,j], j)`.",
 }
 
 

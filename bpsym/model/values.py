@@ -11,8 +11,10 @@ import numpy as np
 
 from ..errors import InputError, Place, suggest
 from ..limits import ARRAY_ELEMENTS
-from .source import Source, parse_toml, read_source
+from .source import Source, parse_toml, plain_signs, read_source
 from .structure import Model, Quantity
+
+CALL = Source("<values>")  # where arrays come from that are passed in Python
 
 
 def to_arrays(quantities: Mapping[str, Quantity], raw: Mapping[str, Any], source: Source) -> dict[str, np.ndarray]:
@@ -72,7 +74,7 @@ def _parse_json(source: Source) -> dict[str, Any]:
 
     remedy = 'Write one object, such as {"x": [0.05, 0.1], "b": 0.35}.'
     try:
-        raw = json.loads(source.text, object_pairs_hook=table, parse_int=float)
+        raw = json.loads(plain_signs(source.text), object_pairs_hook=table, parse_int=float)
     except json.JSONDecodeError as error:
         raise InputError(f"this is not valid JSON: {error.msg}", remedy, source.at(error.lineno, error.colno)) from None
     except RecursionError:

@@ -7,7 +7,7 @@ from sympy import Expr, Mul, S, ceiling, floor
 from ..algebra.forms import factors_of, product
 from ..algebra.indices import free_indices
 from ..algebra.nodes import Factors, Holds, Index, Label, Total, position
-from ..algebra.ranges import is_affine, never_negative, running
+from ..algebra.ranges import is_affine, never_negative, running, slack
 
 
 @dataclass
@@ -56,8 +56,7 @@ def _picks_one_term(condition: Holds, summed: list[Index]) -> bool:
 def _narrow(sign: Sign, condition: Holds) -> bool:
     """Add an inequality to the limits of a sign, if it can be solved for the index."""
     index = sign.indices[0]
-    gap = condition.right - condition.left if "<" in condition.relation else condition.left - condition.right
-    gap = position(gap - int("=" not in condition.relation))  # the condition is gap >= 0
+    gap = slack(condition)
     is_whole = gap.as_numer_denom()[1] == 1
     if not is_whole or not is_affine(gap) or any(isinstance(part, Label) for part in running(gap)):
         return False

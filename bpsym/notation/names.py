@@ -52,7 +52,10 @@ class Notation:
 
     def index(self, name: str) -> Written:
         """An index's letter, primed if a symbol has it."""
-        written = self._spelling.enumerated(name.rstrip("'"))
+        letter = name.rstrip("'")
+        if letter == self.preset.widths and self.model.network:  # the widths have taken n, and left s free
+            letter = "s"
+        written = self._spelling.enumerated(letter)
         for _ in range(name.count("'")):
             written = written.primed()
         return self._free(written)

@@ -9,7 +9,7 @@ import numpy as np
 from ..algebra.nodes import GRADIENT_MARK
 from ..engine.steps import Derivation
 from ..errors import InputError
-from ..model.values import to_arrays
+from ..model.values import CALL, to_arrays
 from .evaluator import Evaluator
 from .faults import fault, is_finite
 from .program import Program, refuse_unspecified
@@ -33,7 +33,7 @@ class Evaluation:
 def evaluate(derivation: Derivation, values: Mapping[str, Any]) -> Evaluation:
     model = derivation.model
     refuse_unspecified(model)
-    given = model.defaults | to_arrays(model.quantities, values, model.source)
+    given = model.defaults | to_arrays(model.quantities, values, CALL)
     evaluator = Evaluator(derivation, _quantities)
     plan, arrays = evaluator.run(given)
     names = _quantities(plan.program)

@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..limits import ARRAY_ELEMENTS
 from ..model.sizes import length, solve_sizes
 from ..model.structure import Model, Role
-from ..model.values import to_arrays
+from ..model.values import CALL, to_arrays
 from .compiling import Compiled, compiled
 from .printer import named_sizes
 from .program import Program, lower
@@ -60,7 +60,7 @@ class Evaluator:
         except (KeyError, ValueError):
             arrays = []
         if not len(values) == len(arrays) == len(self.names):  # one is extra, ragged or missing
-            refuse_missing(model, to_arrays(model.quantities, values, model.source))
+            refuse_missing(model, to_arrays(model.quantities, values, CALL))
         plan = self.plan(*map(_kind, arrays))
         for number, cast in plan.casts:
             arrays[number] = cast(arrays[number])
@@ -120,4 +120,4 @@ def _precision(kinds: Sequence[tuple[tuple[int, ...], np.dtype]]) -> np.dtype:
 def _cast(model: Model, name: str, own: np.dtype, dtype: np.dtype) -> Callable[[np.ndarray], np.ndarray]:
     if own.kind in "biu" or own.kind == dtype.kind:
         return lambda array: array.astype(dtype)
-    return lambda array: to_arrays(model.quantities, {name: array}, model.source)[name].astype(dtype)
+    return lambda array: to_arrays(model.quantities, {name: array}, CALL)[name].astype(dtype)

@@ -47,7 +47,7 @@ def module_source(derivation: Derivation, target: str = "numpy") -> str:
 
     return render(
         f"code/{target}.py.j2",
-        title=" ".join("".join(letter if letter.isprintable() else " " for letter in model.title).split()),
+        title=" ".join("".join(letter if letter.isprintable() else " " for letter in model.wording.title).split()),
         given=repr([quantity.name for quantity in inputs]),
         labels=repr([quantity.name for quantity in inputs if quantity.role is Role.LABEL]),
         wrt=repr(list(model.wrt)),

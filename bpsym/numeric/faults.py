@@ -10,7 +10,7 @@ from ..algebra.indices import free_indices, total
 from ..algebra.nodes import Entry, Holds, names, walk
 from ..engine.steps import Derivation
 from ..errors import InputError
-from ..model.values import to_arrays
+from ..model.values import CALL, to_arrays
 from .evaluator import Evaluator
 from .formulas import formula, text
 from .program import Program
@@ -33,7 +33,7 @@ def every_variable(program: Program) -> list[str]:
 def fault(derivation: Derivation, values: dict[str, Any]) -> NotFinite:
     """Name the first equation that is not finite, of those that spoil a result."""
     model = derivation.model
-    to_arrays(model.quantities, values, model.source)  # refuses a given value that is not finite
+    to_arrays(model.quantities, values, CALL)  # refuses a given value that is not finite
     plan, arrays = Evaluator(derivation, every_variable).run(values)
     equations = plan.program.equations
     spoilt = [equation for equation, array in zip(equations, arrays, strict=True) if not is_finite(array)]

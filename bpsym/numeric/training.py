@@ -14,7 +14,7 @@ from ..engine.steps import Derivation
 from ..errors import InputError, suggest
 from ..model.sizes import length, solve_sizes
 from ..model.structure import Model, Role
-from ..model.values import to_arrays
+from ..model.values import CALL, to_arrays
 from .evaluator import TooLarge, refuse_missing, refuse_too_large
 from .faults import NotFinite
 from .function import lambdify
@@ -50,7 +50,7 @@ def train(
     """Move the parameters in `wrt` against their gradients. Those without a value start from seeded random ones."""
     model, function, random = derivation.model, lambdify(derivation), np.random.default_rng(seed)
     rate = _checked_rate(model, learning_rate)
-    given = model.defaults | to_arrays(model.quantities, values, model.source)
+    given = model.defaults | to_arrays(model.quantities, values, CALL)
     parameters = _starting_parameters(model, given, random)
     data = {name: array for name, array in given.items() if name not in parameters}
     batches = repeat(data) if batch_size is None else _batches(model, data, batch_size, batch_axis, random)

@@ -12,7 +12,7 @@ from ..notation.printer import Printer
 from ..options import SECTIONS, Options
 from .formats import FORMATS
 from .language import Language
-from .page import Heading, Page, Paragraph, Table, Text, Verdict, words
+from .page import Heading, Page, Paragraph, Table, Text, Verdict, typed
 from .parts import backward, beginners, network
 from .parts.chains import in_form, pruned
 from .parts.example import Example
@@ -56,9 +56,8 @@ def compose(material: Material, options: Options, pictures: Pictures) -> Page:
     else:
         _sections(writer, material, pictures)
     is_part = options.fragment or options.formula or options.figure
-    return finish(
-        writer, () if is_part else _title(writer, options.title or material.derivation.model.title), material.verdict
-    )
+    title = options.title or material.derivation.model.worded(options.lang).title
+    return finish(writer, () if is_part else _title(writer, title), material.verdict)
 
 
 def new_writer(derivation: Derivation, options: Options) -> Writer:
@@ -89,11 +88,9 @@ def _unfolded(writer: Writer, material: Material) -> Writer:
     return replace(writer, printer=_printer(material.derivation, writer.options))
 
 
-def _title(writer: Writer, typed: str) -> Text:
-    # On one line, and with no control character, which a terminal would obey.
-    title = " ".join("".join(" " if letter < " " or "\x7f" <= letter < "\xa0" else letter for letter in typed).split())
+def _title(writer: Writer, title: str) -> Text:
     suffix = writer.say(f"title.{writer.options.sheet}") if writer.options.sheet else ()
-    return (*(words(title) if title else writer.say("title.untitled")), *suffix)
+    return (*(typed(title) or writer.say("title.untitled")), *suffix)
 
 
 def _sections(writer: Writer, material: Material, pictures: Pictures) -> None:
@@ -125,7 +122,8 @@ def _sections(writer: Writer, material: Material, pictures: Pictures) -> None:
     if "check" in wanted and material.verdict:
         writer.heading(writer.say("heading.check"), 2)
         bound = Numeral(f"{material.verdict.bound:.0e}")
-        writer.state(writer.say("check.passed", equalities=material.verdict.equalities, bound=bound))
+        folded = "folded" * (shown is not material.derivation)
+        writer.state(writer.say("check.passed", folded, equalities=material.verdict.equalities, bound=bound))
     if "glossary" in wanted:
         beginners.glossary(writer, shown)
 

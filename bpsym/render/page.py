@@ -1,5 +1,6 @@
 """The structure of a document. It holds only text and printed formulas; a template lays it out."""
 
+import re
 from dataclasses import dataclass, field
 
 
@@ -15,6 +16,12 @@ Text = tuple[Span, ...]
 
 def words(text: str) -> Text:
     return (Span("text", text),)
+
+
+def typed(text: str) -> Text:
+    """The user's text on one line, and with no control character, which a terminal would obey."""
+    line = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
+    return words(line) if line else ()
 
 
 def formula(printed: str) -> Text:

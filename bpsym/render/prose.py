@@ -9,8 +9,9 @@ from sympy import Expr, Pow, S
 
 from ..algebra.functions import Call, is_call
 from ..algebra.indices import free_indices, substitute
-from ..algebra.matrices import MeanAll, Ones, SquaredNorm, SumAll, is_array
-from ..algebra.nodes import Entry, Gradient, Holds, Index, Total, walk
+from ..algebra.matrices import ALL, MeanAll, Ones, Softmax, SquaredNorm, SumAll, is_array
+from ..algebra.nodes import Entry, Gradient, Holds, Index, Total, entries, walk
+from ..algebra.ranges import within
 from ..engine.steps import Derivation, Reason, Rule, Step
 from ..model.structure import Role
 from .language import joined
@@ -28,15 +29,24 @@ class Prose:
     def opening(self, step: Step) -> tuple[list[Text], Step]:
         """The sentences that lead to a step, and the step without the reasons that they have given."""
         loses_sum = any(side.has(Total) for side in step.sides) and not step.result.has(Total)
-        sentences = [self.sentence(step.reason, "sum" * loses_sum)]
+        sentences = [self.sentence(step.reason, "sum" * loses_sum), *self._background(step)]
         reasons = [link.reason for link in step.links if link.reason]
         put_in = reasons if [reason.rule for reason in reasons] == [Rule.SUBSTITUTE] else []
-        said = [Reason(Rule.DIFFERENTIATE)] if step.reason.rule in (Rule.COST, Rule.LOCAL) or len(reasons) == 1 else []
+        is_announced = step.reason.rule in (Rule.COST, Rule.LOCAL) or len(reasons) == 1
+        said = [reason for reason in reasons[:1] if is_announced and reason.rule is Rule.DIFFERENTIATE]
         if using := self._using([remark for remark in step.remarks if remark.rule in LEADING], put_in):
             sentences.append(using)
             said += put_in
         links = (replace(link, reason=None) if link.reason in said else link for link in step.links)
         return sentences, replace(step, links=tuple(links))
+
+    def _background(self, step: Step) -> list[Text]:
+        """What a reader needs before the formula: how a maximum changes, why a term is a sum, how time runs."""
+        sentences = self.unsaid([remark for remark in step.remarks if remark.rule in (Rule.TIES, Rule.SUMMED)])
+        later = tuple(entry for remark in step.remarks if remark.rule is Rule.BOUNDARY for entry in remark.subjects)
+        if later and self.writer.is_new("recurrence"):
+            sentences.append(self.writer.say("backpropagation.recurrence", entry=later[:1]))
+        return sentences
 
     def _using(self, lemmas: list[Reason], put_in: list[Reason]) -> Text:
         """One sentence for all that a step takes from above, since the formula must follow "With this ..."."""
@@ -72,6 +82,13 @@ class Prose:
             case Rule.TRANSPOSE:
                 slots["entry"] = writer.names([subjects[0].name])
                 slots["axis"] = writer.say(f"axis.{self._summed_axis(reason)}")
+            case Rule.SUMMED:
+                slots["indices"] = subjects[1:]
+            case Rule.CONTRACT:
+                slots["conditions"] = writer.language.listed([self.equation(at.left, at.right) for at in subjects])
+                limited = [at.left for at in subjects if within(at.right, at.left.size) != 1]
+                ranges = [writer.say("rule.range", index=index, size=index.size) for index in limited]
+                slots["ranges"] = writer.language.listed(ranges)
             case Rule.PADDING:
                 slots["entry"] = writer.names([subjects[0].name])
             case Rule.USE_ASSUMPTION | Rule.USE_FACT:
@@ -158,14 +175,16 @@ class Prose:
         for step in steps:
             printed = " ".join(self.writer.printed(step))
             found += self.unsaid([*self._signs(step, printed), *step.remarks])
-            found += self._operations(step, printed)
+            found += self.operations(step)
         return found
 
-    def _operations(self, step: Step, printed: str) -> list[Text]:
+    def operations(self, step: Step) -> list[Text]:
         """The operations of matrix form that a first course in linear algebra does not have."""
-        nodes = [node for side in step.sides for node in walk(side)]
+        nodes, printed = [node for side in step.sides for node in walk(side)], " ".join(self.writer.printed(step))
         sign = next((sign for sign in (r"\odot", "⊙") if sign in printed), "")
         is_used = {
+            "gradient": isinstance(step.left, Gradient) and is_array(step.left.entry),
+            "softmax": any(isinstance(n, Softmax) and _axes(n) > 1 for n in nodes),
             "product": bool(sign),
             "power": any(isinstance(node, Pow) and is_array(node) for node in nodes),
             "sum": any(isinstance(node, SumAll | MeanAll) for node in nodes),
@@ -191,6 +210,10 @@ class Prose:
             elif isinstance(node, Holds) and self.writer.printer.math(node) in printed:  # not a limit of a sum
                 found.append(Reason(Rule.BRACKET, (node,)))
         return found
+
+
+def _axes(array: Expr) -> int:
+    return max(entry.subscripts.count(ALL) for entry in entries(array))
 
 
 def _topic(remark: Reason) -> object:

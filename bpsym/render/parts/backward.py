@@ -6,6 +6,7 @@ from itertools import groupby
 
 from sympy import Expr
 
+from ...algebra.equations import Loop
 from ...algebra.nodes import Gradient, entries
 from ...engine.steps import Derivation, Part, Reason, Rule, Section, Step
 from ..page import Display, Text
@@ -48,7 +49,10 @@ def section(writer: Writer, derivation: Derivation, part: Section) -> None:
     if form == "both" and (matrices := _new_matrices(writer, part)):
         # One display holds them all, under the sentence of the one that is least obvious.
         telling = (m.reason for rule in (Rule.TRANSPOSE, Rule.OUTER) for m in matrices if m.reason.rule is rule)
-        _chains(writer, prose, [prose.sentence(next(telling, Reason(Rule.MATRIX)))], matrices)
+        is_partial = {matrix.quantity for matrix in matrices}.isdisjoint(part.targets[-1:])
+        cites = tuple(key for matrix in matrices for key in matrix.reason.cites)
+        reason = next(telling, Reason(Rule.MATRIX, cites=cites))
+        _chains(writer, prose, [prose.sentence(reason, "some" * is_partial)], matrices)
 
 
 def lone_step(writer: Writer, derivation: Derivation, step: Step) -> None:
@@ -66,17 +70,22 @@ def lone_step(writer: Writer, derivation: Derivation, step: Step) -> None:
 def summary(writer: Writer, derivation: Derivation, derived: bool) -> None:
     """`derived` says whether the steps stand above. If so, an exercise sheet does not ask for the results again."""
     prose, form, asks = Prose(writer, derivation), writer.options.form, writer.options.sheet == "exercise"
-    steps, timed = in_form(derivation.summary, form), "time" if derivation.model.time_sizes else ""
+    loops = [block for block in derivation.model.blocks if isinstance(block, Loop)]
+    timed = "" if not loops else "time" if all(loop.ascending for loop in loops) else "reversed"
+    steps, earlier = in_form(derivation.summary, form), [step for part in derivation.sections for step in part.steps]
+    conventions = [remark for step in earlier for remark in _conventions(step)]
+    late = tuple(entry for remark in conventions if remark.rule is Rule.BOUNDARY for entry in remark.subjects)
+    start = prose.sentence(Reason(Rule.BOUNDARY, tuple(dict.fromkeys(late)))) if late else ()
     last = next((block.chains for block in reversed(writer.blocks) if isinstance(block, Display)), ())
     writer.heading(writer.say("heading.summary"), 2)
     if derived and len(last) > 1 and [chain.sides for chain in last] == [writer.printed(step) for step in steps]:
         ends = {"first": writer.cite([last[0].key]), "last": writer.cite([last[-1].key])}
-        writer.state(writer.say("summary.above", timed, **ends))
+        writer.state(writer.say("summary.above", timed, **ends), start)
     elif not (asks and derived):
         show(writer, [writer.say("summary.backward", timed)], steps, blanked if asks else Line.of)
-        earlier = [step for part in derivation.sections for step in part.steps]
-        conventions = [remark for step in earlier for remark in _conventions(step)]
-        writer.state(*prose.remarks(steps), *prose.unsaid(conventions))
+        writer.state(
+            start, *prose.remarks(steps), *prose.unsaid([r for r in conventions if r.rule is not Rule.BOUNDARY])
+        )
     if updates := in_form(derivation.updates, form):
         is_long = len(updates) > _UPDATES and not any(step.layers for step in updates)
         lead = writer.say("rule.update", "sample" * is_long, rate=derivation.rate)
@@ -89,7 +98,7 @@ def assignment(step: Step) -> Line:
 
 def _conventions(step: Step) -> tuple[Reason, ...]:
     """The remarks that a step's result needs, even without its chain."""
-    return tuple(remark for remark in step.remarks if remark.rule is not Rule.DIRECT)
+    return tuple(remark for remark in step.remarks if remark.rule not in (Rule.DIRECT, Rule.SUMMED))
 
 
 def _pattern(step: Step) -> object:
@@ -106,6 +115,9 @@ def _step(writer: Writer, prose: Prose, step: Step) -> None:
 
 def _chains(writer: Writer, prose: Prose, lead: Sequence[Text], steps: Sequence[Step]) -> None:
     """A paragraph, the chains that it leads to, and what needs saying after them."""
+    if writer.options.sheet:
+        is_long = len(steps) > _NAMED_TARGETS
+        lead = [writer.say("sheet.find", "many" * is_long, entries=[step.left for step in steps]), *lead]
     writer.lead(*lead, exercise=True)
     if writer.options.sheet == "exercise":
         lines = [blanked(step) for step in steps]
@@ -113,7 +125,7 @@ def _chains(writer: Writer, prose: Prose, lead: Sequence[Text], steps: Sequence[
         questions = [
             replace(step, links=step.links[: len(line.sides) - 2]) for step, line in zip(steps, lines, strict=True)
         ]
-        writer.state(*prose.remarks(questions))
+        writer.state(*prose.remarks(questions), *(told for step in steps for told in prose.operations(step)))
         return
     explained = [prose.links(step) for step in steps]
     writer.display([Line(s.sides, relations, s.key) for s, (relations, _) in zip(steps, explained, strict=True)])

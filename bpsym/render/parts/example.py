@@ -73,7 +73,7 @@ class Example:
     def _pass(self, direction: str, equations: Sequence[Equation]) -> None:
         writer = self.writer
         writer.heading(writer.say(f"heading.{direction}"), 3)
-        if direction == "backward":  # the signs that no part above has explained
+        if direction == "backward" and writer.options.sheet != "exercise":  # the signs that no part above has explained
             writer.state(*self.prose.remarks([result.index for result in self.derivation.summary]))
         if lost := [equation.name for equation in equations if not self.numbers.knows(equation.left)]:
             writer.state(writer.say("example.overflow", names=writer.names(lost)))

@@ -3,27 +3,28 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from sympy import Integer
+from sympy import Integer, Symbol
 
 from ...algebra.functions import Call
-from ...algebra.layers import LAST_LAYER, split_layer
-from ...algebra.nodes import Entry, Index, Size, names, walk
+from ...algebra.layers import ANY_LAYER, LAST_LAYER, split_layer
+from ...algebra.nodes import Entry, Holds, Index, Size, Total, names, walk
+from ...engine.order import Order
 from ...engine.steps import Derivation, Reason, Result, Rule, Step
 from ...model.structure import Model, Quantity, Role
 from ..language import joined
-from ..page import Picture, Table, Text, formula
+from ..page import Picture, Table, Text, formula, typed
 from ..prose import Prose
 from ..writer import Line, Writer
 from .chains import in_form, show
 
 _SYMBOLS_IN_A_ROW = 4
-_LAYERED = {"x": "input_layered", "y": "target", "lambda": "decay", "Theta": "weights", "b": "bias"}
+_LAYERED = {"x": "input_layered", "y": "target", "lambda": "decay", "Theta": "weights", "b": "bias", "R": "penalty"}
 
 
 def network(writer: Writer, derivation: Derivation, picture: Picture | None) -> None:
     model, prose = derivation.model, Prose(writer, derivation)
     writer.heading(writer.say("heading.network", "layered" if model.network else "layer" if model.output else ""), 2)
-    results = [result for result in derivation.forward if result.index.quantity != model.cost]
+    results = [result for result in derivation.forward if not _is_of_cost(model, result)]
     if results:
         _equations(writer, prose, _lead(writer, model, len(results)), results)
     if derivation.assumptions:
@@ -31,8 +32,10 @@ def network(writer: Writer, derivation: Derivation, picture: Picture | None) -> 
         writer.display([Line([step.left], [], step.key) for step in derivation.assumptions])
     if picture:
         writer.blocks.append(picture)
-    rows = tuple(_symbols(writer, derivation))
+    rows = (*_symbols(writer, derivation), *_sizes(writer, model))
     writer.blocks.append(Table(writer.columns("symbol", "shape", "meaning"), rows, "lll"))
+    if _is_folded(model) and (inner := next((s for s in model.size_symbols if s.name.endswith("@l")), None)):
+        writer.state(writer.say("network.widths", layer=ANY_LAYER, size=inner))
     if sizes := stated_sizes(prose, model.sizes):
         writer.state(writer.say("network.sizes", sizes=sizes))
 
@@ -41,11 +44,17 @@ def cost(writer: Writer, derivation: Derivation) -> None:
     model = derivation.model
     writer.heading(writer.say("heading.cost", "layer" if model.output else ""), 2)
     name = writer.names([model.cost])
-    aim = writer.say("network.aim", cost=name, targets=writer.names(model.wrt))
+    fixed = [q.name for q in model.given if q.role is Role.PARAMETER and q.name not in model.wrt]
+    aim = writer.say(
+        "network.aim",
+        cost=name,
+        targets=writer.names(model.wrt),
+        fixed=writer.names(fixed) if len(fixed) <= _SYMBOLS_IN_A_ROW else writer.say("network.others"),
+    )
     if model.output is not None:
         writer.state(writer.say("network.upstream", cost=name, upstream=writer.names([f"grad_{model.output}"])), aim)
         return
-    results = [result for result in derivation.forward if result.index.quantity == model.cost]
+    results = [result for result in derivation.forward if _is_of_cost(model, result)][::-1]
     _equations(writer, Prose(writer, derivation), writer.say("network.cost"), results, aim)
 
 
@@ -53,6 +62,14 @@ def stated_sizes(prose: Prose, sizes: dict[str, int]) -> Text:
     shown = sorted(prose.writer.printer.notation.sizes, key=lambda name: (name[0].isupper(), len(name), name))
     stated = [prose.equation(Size(name), Integer(sizes[name])) for name in shown if name in sizes]
     return prose.writer.language.listed(stated)
+
+
+def _is_of_cost(model: Model, result: Result) -> bool:
+    """The cost, or a penalty in it: a scalar made of parameters alone."""
+    name, read = result.index.quantity, names(result.index.result)
+    if name == model.cost or model.output or model.shape(name):
+        return name == model.cost
+    return name in names(model.objective.written) and all(model.quantities[n].role is Role.PARAMETER for n in read)
 
 
 def _is_folded(model: Model) -> bool:
@@ -89,13 +106,11 @@ def _notes(writer: Writer, prose: Prose, steps: Sequence[Step]) -> list[Text]:
     """What the equations leave unsaid: functions' names, names of ours, and padding."""
     nodes = [node for step in steps for node in walk(step.result)]
     calls = {node.builtin.name: node for node in nodes if isinstance(node, Call)}
-    named = [
-        writer.say("network.function", symbol=prose.symbol(call), name=prose.function(call))
-        for call in calls.values()
-        if prose.function(call) != prose.symbol(call) and writer.is_new(call.builtin)
-    ]
+    named = [told for call in calls.values() if (told := _introduction(writer, prose, call))]
     notes = [writer.say("network.functions", functions=writer.language.listed(named))] if named else []
     model = prose.derivation.model
+    if model.network and writer.is_new("marks"):
+        notes.append(writer.say("network.marks", "bare" * (writer.printer.notation.preset.mark == "{}")))
     if model.network and len(shape := model.shape("x")) > 1:
         indices = (index for step in steps for index in step.left.subscripts if isinstance(index, Index))
         batch = next(
@@ -103,10 +118,44 @@ def _notes(writer: Writer, prose: Prose, steps: Sequence[Step]) -> list[Text]:
         )
         if batch is not None and writer.is_new("samples"):
             notes.append(writer.say("network.samples", index=batch, size=batch.size))
-    if ours := [step.quantity for step in steps if step.reason.rule is Rule.INTRODUCED]:
-        notes.append(writer.say("rule.introduced", "many" if ours[1:] else "", entry=writer.names(ours)))
+    if counts := [step.quantity for step in steps if _is_count(step)]:
+        notes.append(writer.say("network.ties", entry=writer.names(counts)))
+    if ours := [step.quantity for step in steps if step.reason.rule is Rule.INTRODUCED and not _is_count(step)]:
+        kind = "_".join(["weighted"] * prose.derivation.error_terms.issuperset(ours) + ["many"] * bool(ours[1:]))
+        notes.append(writer.say("rule.introduced", kind, entry=writer.names(ours)))
     padded = [node for node in nodes if isinstance(node, Entry) and node.name in model.padded]
     return [*notes, *prose.unsaid([Reason(Rule.PADDING, (entry,)) for entry in padded])]
+
+
+def _is_count(step: Step) -> bool:
+    """Whether this is our count of the elements that reach a maximum."""
+    result = step.result
+    return step.reason.rule is Rule.INTRODUCED and isinstance(result, Total) and isinstance(result.body, Holds)
+
+
+def _introduction(writer: Writer, prose: Prose, call: Call) -> Text:
+    """Once for each function, its name in words and its formula, as far as it has them."""
+    builtin, shown, name = call.builtin, prose.symbol(call), prose.function(call)
+    if not writer.is_new(builtin):
+        return ()
+    is_named = name != shown
+    if not builtin.unspecified and (definition := builtin.usual or builtin.definition):
+        model = prose.derivation.model
+        indices = {index.name for equation in model.equations for index in equation.written.atoms(Index)}
+        free = (c for c in "zuvwq" if c not in indices and not writer.printer.notation.has_letter(c))
+        u = Symbol(next(free, "u"))
+        shown = prose.equation(call.func(u), Order(model).arranged(definition(u)))
+    elif not is_named:
+        return ()
+    return writer.say("network.function", symbol=shown, name=name) if is_named else shown
+
+
+def _sizes(writer: Writer, model: Model) -> Iterator[tuple[Text, ...]]:
+    """The rows for the sizes that the author explains."""
+    meanings = model.worded(writer.options.lang).meanings
+    for size in model.size_symbols:
+        if size.name not in model.quantities and (meaning := typed(meanings.get(size.name, ""))):
+            yield writer.math(size), writer.say("network.size"), meaning
 
 
 def _symbols(writer: Writer, derivation: Derivation) -> Iterator[tuple[Text, ...]]:
@@ -120,6 +169,9 @@ def _symbols(writer: Writer, derivation: Derivation) -> Iterator[tuple[Text, ...
         for name, q in model.quantities.items()
         if name in defined or q.is_given and (name in read or not _is_folded(model))
     ]
+    if _is_folded(model):  # from the input on
+        used = [name for result in derivation.forward for side in result.index.sides[::-1] for name in names(side)]
+        listed.sort(key=lambda quantity: (not quantity.is_given, used.index(quantity.name)))
     for described, group in groupby(listed, lambda quantity: _described(writer, derivation, quantity)):
         symbols = [writer.names([quantity.name]) for quantity in group]
         for start in range(0, len(symbols), _SYMBOLS_IN_A_ROW):
@@ -134,14 +186,19 @@ def _described(writer: Writer, derivation: Derivation, quantity: Quantity) -> tu
         meaning = "cost"
     elif name == model.output:
         meaning = "output"
-    elif quantity.is_given:
+    elif quantity.is_given or model.network and name in _LAYERED:
         meaning = (model.network and _LAYERED.get(split_layer(name)[0])) or quantity.role.value
+    elif any(map(_is_count, defining)):
+        meaning = "ties"
     elif name in derivation.error_terms:
         meaning = "preactivation"
-    elif any(isinstance(step.result, Call) and step.result.builtin.activation for step in defining):
+    elif model.network or any(isinstance(s.result, Call) and s.result.builtin.activation for s in defining):
         meaning = "activation"
     else:
         meaning = Role.DEFINED.value
     cites = writer.cite([step.key for step in defining])
     shape = formula(writer.printer.shape(quantity.shape)) if quantity.shape else writer.say("network.scalar")
-    return shape, writer.say(f"meaning.{meaning}", cites=cites, classes=quantity.classes or ())
+    own = typed(model.worded(writer.options.lang).meanings.get(name, ""))
+    return shape, writer.say(
+        f"meaning.{'own' if own else meaning}", own=own, cites=cites, classes=quantity.classes or ()
+    )
