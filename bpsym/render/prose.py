@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import cycle
 from string import ascii_lowercase
 
-from sympy import Expr, Pow, S
+from sympy import Expr, Pow, S, Symbol, ceiling, floor
 
 from ..algebra.functions import Call, is_call
 from ..algebra.indices import free_indices, substitute
@@ -179,7 +179,7 @@ class Prose:
         return found
 
     def operations(self, step: Step) -> list[Text]:
-        """The operations of matrix form that a first course in linear algebra does not have."""
+        """The operations that a first course in calculus and linear algebra does not have."""
         nodes, printed = [node for side in step.sides for node in walk(side)], " ".join(self.writer.printed(step))
         sign = next((sign for sign in (r"\odot", "⊙") if sign in printed), "")
         is_used = {
@@ -190,8 +190,10 @@ class Prose:
             "sum": any(isinstance(node, SumAll | MeanAll) for node in nodes),
             "norm": any(isinstance(node, SquaredNorm) for node in nodes),
         }
+        is_used["rounding"] = any(mark in printed for mark in (r"\lceil", r"\lfloor", "⌈", "⌊"))
+        up, down = (rounded(Symbol(r"\cdot"), evaluate=False) for rounded in (ceiling, floor))
         new = [name for name in is_used if is_used[name] and self.writer.is_new(name)]
-        return [self.writer.say(f"operation.{name}", sign=formula(sign)) for name in new]
+        return [self.writer.say(f"operation.{name}", sign=formula(sign), up=up, down=down) for name in new]
 
     def unsaid(self, remarks: Sequence[Reason]) -> list[Text]:
         return [self.sentence(r) for r in remarks if r.rule not in LEADING and self.writer.is_new(_topic(r))]
