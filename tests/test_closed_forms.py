@@ -14,7 +14,7 @@ from bpsym.check.steps import check_steps
 from bpsym.engine.derive import derive
 from bpsym.engine.fold import fold
 from bpsym.engine.rewrites import weight
-from bpsym.engine.steps import Rule
+from bpsym.engine.steps import Part, Rule
 from bpsym.model.build import build
 from bpsym.model.elaborate import Elaborator
 from bpsym.model.load import load
@@ -116,6 +116,14 @@ def test_an_assumption_is_cited_where_it_is_used():
 
 def test_a_softmax_in_stages_still_gives_p_minus_y():
     assert_reached(load(ROOT / "tests/papers/staged_softmax.toml"), "d_z[k] = p[k] - y[k]")
+
+
+def test_smoothed_labels_are_found_to_sum_to_one():
+    assert_reached(load(ROOT / "tests/papers/low_rank_smoothed.toml"), "d_z[k] = p[k] - q[k]")
+
+
+def test_parallel_branches_are_not_called_layers():
+    assert {section.part for section in derive(load(ROOT / "tests/papers/highway.toml")).sections} == {Part.OTHER}
 
 
 def test_a_sigmoid_spelled_out_still_gives_a_times_one_minus_a():

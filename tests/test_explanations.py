@@ -35,7 +35,7 @@ def test_the_softmax_goes_through_the_quotient_rule_and_a_split_sum():
 
 def test_a_convolution_says_where_its_limits_come_from():
     page = written("convolution", format="text", width=999)
-    assert "t = s − k + 1" in page and "keep t between 1 and T − K + 1" in page
+    assert "t = s − k + 1" in page and "keep s − k + 1 between 1 and T − K + 1" in page
 
 
 def test_windows_that_tile_leave_no_sum():

@@ -111,8 +111,9 @@ def _needed(sweep: Sweep) -> dict[str, Equation]:
 
 
 def _parts(sweep: Sweep, layers: list[tuple[tuple[str, ...], list[Step]]]) -> list[Part]:
-    reached = [{step.quantity for step in steps} for _, steps in layers]
-    if len(layers) > 1 and not sweep.model.time_sizes and all(len(r & sweep.graph.error_terms) == 1 for r in reached):
+    terms = [{step.quantity for step in steps} & sweep.graph.error_terms for _, steps in layers]
+    is_layered = len(layers) > 1 and not sweep.model.time_sizes and all(len(own) == 1 for own in terms)
+    if is_layered and sweep.graph.is_stack([term for (term,) in terms]):
         return [Part.OUTPUT, *[Part.HIDDEN] * (len(layers) - 2), Part.INPUT]
     late = [any(remark.rule is Rule.BOUNDARY for step in steps for remark in step.remarks) for _, steps in layers]
     return [Part.TIME if is_late else Part.OTHER for is_late in late]

@@ -7,7 +7,7 @@ from sympy import Expr
 from ..algebra.forms import plain
 from ..algebra.indices import canonical, free_indices, substitute
 from ..algebra.nodes import Entry, Factors, Holds, Reduction, Total, entries, names, reads_gradient, rebuild
-from ..algebra.sums import multiply_out, pull
+from ..algebra.sums import contract, multiply_out, outer_index, pull
 from ..model.structure import Model
 from .recognise import match
 from .rewrites import weight
@@ -81,6 +81,12 @@ class Facts:
             shown = expr.xreplace({entry: Factors(equation.at(entry, equation.written)) for entry in reads})
             links.append(Link(shown, Reason(Rule.SUBSTITUTE, (equation.left,), (f"forward:{name}",))))
             expr = multiply_out(pull(plain(shown)))
+            if (contracted := multiply_out(contract(expr, outer_index))) != expr:
+                links += [Link(expr, Reason(Rule.COLLECT)), Link(contracted, Reason(Rule.CONTRACT))]
+                expr = contracted
+            if fact := self.assumed(expr):
+                links += [Link(expr, Reason(Rule.COLLECT)), fact]
+                expr = multiply_out(fact.expr)
             if not expr.has(Entry, Reduction) and expr.free_symbols <= set(self.model.size_symbols):
                 return [*links, Link(expr, Reason(Rule.CANCEL))]
         return None

@@ -1,5 +1,7 @@
 """Which equations read which quantities, and so which gradients there are to derive."""
 
+from itertools import pairwise
+
 from ..algebra.equations import Equation
 from ..algebra.functions import Call
 from ..algebra.nodes import Entry, Total, names, walk
@@ -11,12 +13,12 @@ class Graph:
         self.model = model
         equations = [e for e in model.equations if e.name != model.cost]
         defining: dict[str, list[str]] = {}
-        reading: dict[str, list[str]] = {}
+        self._reading: dict[str, list[str]] = {}
         for equation in [*equations, model.objective]:
             for name in names(equation.right):
                 defining.setdefault(equation.name, []).append(name)
-                reading.setdefault(name, []).append(equation.name)
-        self.live = _reached([model.cost], defining) & _reached(list(model.wrt), reading)
+                self._reading.setdefault(name, []).append(equation.name)
+        self.live = _reached([model.cost], defining) & _reached(list(model.wrt), self._reading)
 
         # The equations on a way from `wrt` to the cost, last to first; the cost's own use of a name comes last.
         self.equations = [e for e in reversed(equations) if e.name in self.live and self.live & set(names(e.right))]
@@ -25,6 +27,12 @@ class Graph:
             for name in names(equation.right):
                 self.readers.setdefault(name, []).append(equation)
         self.error_terms = frozenset(e.name for e in self.equations if self._is_pre_activation(e))
+
+    def is_stack(self, terms: list[str]) -> bool:
+        """Whether these error terms are layers on top of each other, the first of them just under the cost."""
+        top = {name for reader in self._reading[terms[0]] for name in (reader, *self._reading.get(reader, ()))}
+        is_chain = all(upper in _reached([lower], self._reading, upper) for upper, lower in pairwise(terms))
+        return is_chain and self.model.cost in top
 
     def _is_pre_activation(self, equation: Equation) -> bool:
         """A weighted input that only goes into an activation or a softmax. Its gradient is the error term δ."""
@@ -43,9 +51,9 @@ class Graph:
         )
 
 
-def _reached(start: list[str], edges: dict[str, list[str]]) -> set[str]:
+def _reached(start: list[str], edges: dict[str, list[str]], goal: str | None = None) -> set[str]:
     found, pending = set(start), list(start)
-    while pending:
+    while pending and goal not in found:
         new = set(edges.get(pending.pop(), [])) - found
         found |= new
         pending += new

@@ -64,7 +64,9 @@ class Lemmas:
             rule = by_parts(self._at_reader(path, target), target) if len(path.working) > 1 else None
             links = [*filter(None, [rule]), *path.working]
             step = self.step(key, reason, Partial(path.reader, target), links, target.name)
-            steps.append(replace(step, remarks=tuple(remark for remark in remarks if remark.rule is Rule.TIES)))
+            own = [remark for remark in remarks if remark.rule is Rule.TIES]
+            own += [Reason(Rule.DIRECT, (step.left,))] if path.equation is self.model.objective else []
+            steps.append(replace(step, remarks=tuple(own)))
             remarks.append(Reason(Rule.USE_LOCAL, (), (key,)))
         return steps, remarks
 

@@ -22,7 +22,7 @@ from .structure import Quantity, Role
 from .syntax import Syntax
 from .tensors import Tensor
 
-PLAIN = {"z": "zs", "a": "ah", "p": "pq", "u": "uvw", "n": "n"}  # the letters for each kind of part
+PLAIN = {"z": "zs", "a": "ahgq", "p": "pq", "u": "uvw", "n": "n"}  # the letters for each kind of part
 
 
 def finished(left: Entry, written: Expr, taken: Collection[str], place: Place | None) -> Equation:
@@ -57,7 +57,7 @@ class Names:
         counts = Counter(letter for letter, _ in self.origins.values())
         short: dict[str, str] = {}
         for name, (letter, owner) in self.origins.items():
-            is_free = owner in scalars or letter == "u" and counts[letter] <= len(PLAIN[letter])
+            is_free = owner in scalars or letter in indices or letter == "u" and counts[letter] <= len(PLAIN[letter])
             choices = PLAIN[letter] if is_free else letter * (counts[letter] == 1)
             new = next((choice for choice in choices if choice not in self.taken and choice not in indices), None)
             if new and "_" in name:

@@ -129,6 +129,8 @@ class Notation:
         if owner not in self.symbols:
             return [self._unlike_element(self._spelling.quantity(name))]
         written, of = self._spelling.quantity(head), self.symbols[owner]
+        if of.latex() == "T":  # which, raised, is a transpose
+            return [replace(written, sub="T")]
         in_full = written.marked(replace(of, sup="").latex()).marked(of.sup)
         return [written.marked(of.sup), in_full] if split_layer(owner)[1] is not None and of.sup else [in_full]
 

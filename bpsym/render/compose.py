@@ -123,7 +123,9 @@ def _sections(writer: Writer, material: Material, pictures: Pictures) -> None:
         writer.heading(writer.say("heading.check"), 2)
         bound = Numeral(f"{material.verdict.bound:.0e}")
         folded = "folded" * (shown is not material.derivation)
-        writer.state(writer.say("check.passed", folded, equalities=material.verdict.equalities, bound=bound))
+        layered = material.derivation.model.network
+        layers, equalities = len(layered.widths) if layered else (), material.verdict.equalities
+        writer.state(writer.say("check.passed", folded, layers=layers, equalities=equalities, bound=bound))
     if "glossary" in wanted:
         beginners.glossary(writer, shown)
 

@@ -10,7 +10,7 @@ from sympy import Expr, Pow, S, Symbol, ceiling, floor
 from ..algebra.functions import Call, is_call
 from ..algebra.indices import free_indices, substitute
 from ..algebra.matrices import ALL, MeanAll, Ones, Softmax, SquaredNorm, SumAll, is_array
-from ..algebra.nodes import Entry, Gradient, Holds, Index, Total, entries, walk
+from ..algebra.nodes import Entry, Gradient, Holds, Index, Terms, Total, entries, walk
 from ..algebra.ranges import within
 from ..engine.steps import Derivation, Reason, Rule, Step
 from ..model.structure import Role
@@ -43,6 +43,8 @@ class Prose:
     def _background(self, step: Step) -> list[Text]:
         """What a reader needs before the formula: how a maximum changes, why a term is a sum, how time runs."""
         sentences = self.unsaid([remark for remark in step.remarks if remark.rule in (Rule.TIES, Rule.SUMMED)])
+        if step.reason.rule is Rule.PATHS and self.writer.is_new("local"):
+            sentences.append(self.writer.say("backpropagation.local"))
         later = tuple(entry for remark in step.remarks if remark.rule is Rule.BOUNDARY for entry in remark.subjects)
         if later and self.writer.is_new("recurrence"):
             sentences.append(self.writer.say("backpropagation.recurrence", entry=later[:1]))
@@ -86,8 +88,9 @@ class Prose:
                 slots["indices"] = subjects[1:]
             case Rule.CONTRACT:
                 slots["conditions"] = writer.language.listed([self.equation(at.left, at.right) for at in subjects])
-                limited = [at.left for at in subjects if within(at.right, at.left.size) != 1]
-                ranges = [writer.say("rule.range", index=index, size=index.size) for index in limited]
+                limited = [at for at in subjects if within(at.right, at.left.size) != 1]
+                ranges = [writer.say("rule.range", position=at.right, size=at.left.size) for at in limited]
+                situation = "several" * (len({at.left for at in subjects}) < len(subjects))
                 slots["ranges"] = writer.language.listed(ranges)
             case Rule.PADDING:
                 slots["entry"] = writer.names([subjects[0].name])
@@ -186,6 +189,7 @@ class Prose:
             "gradient": isinstance(step.left, Gradient) and is_array(step.left.entry),
             "softmax": any(isinstance(n, Softmax) and _axes(n) > 1 for n in nodes),
             "product": bool(sign),
+            "scalar": any(isinstance(n, Terms) and is_array(n) and _has_scalar(n.args) for n in nodes),
             "power": any(isinstance(node, Pow) and is_array(node) for node in nodes),
             "sum": any(isinstance(node, SumAll | MeanAll) for node in nodes),
             "norm": any(isinstance(node, SquaredNorm) for node in nodes),
@@ -212,6 +216,10 @@ class Prose:
             elif isinstance(node, Holds) and self.writer.printer.math(node) in printed:  # not a limit of a sum
                 found.append(Reason(Rule.BRACKET, (node,)))
         return found
+
+
+def _has_scalar(terms: Sequence[Expr]) -> bool:
+    return any(entries(term) and not is_array(term) for term in terms)
 
 
 def _axes(array: Expr) -> int:

@@ -48,11 +48,14 @@ def section(writer: Writer, derivation: Derivation, part: Section) -> None:
             _chains(writer, prose, [writer.say("backpropagation.likewise")], rest)
     if form == "both" and (matrices := _new_matrices(writer, part)):
         # One display holds them all, under the sentence of the one that is least obvious.
-        telling = (m.reason for rule in (Rule.TRANSPOSE, Rule.OUTER) for m in matrices if m.reason.rule is rule)
+        telling = (m for rule in (Rule.TRANSPOSE, Rule.OUTER) for m in matrices if m.reason.rule is rule)
         is_partial = {matrix.quantity for matrix in matrices}.isdisjoint(part.targets[-1:])
         cites = tuple(key for matrix in matrices for key in matrix.reason.cites)
-        reason = next(telling, Reason(Rule.MATRIX, cites=cites))
-        _chains(writer, prose, [prose.sentence(reason, "some" * is_partial)], matrices)
+        if told_of := next(telling, None):
+            lead = prose.sentence(told_of.reason, result=told_of.left if matrices[1:] else ())
+        else:
+            lead = prose.sentence(Reason(Rule.MATRIX, cites=cites), "some" * is_partial)
+        _chains(writer, prose, [lead], matrices)
 
 
 def lone_step(writer: Writer, derivation: Derivation, step: Step) -> None:
@@ -117,7 +120,8 @@ def _chains(writer: Writer, prose: Prose, lead: Sequence[Text], steps: Sequence[
     """A paragraph, the chains that it leads to, and what needs saying after them."""
     if writer.options.sheet:
         is_long = len(steps) > _NAMED_TARGETS
-        lead = [writer.say("sheet.find", "many" * is_long, entries=[step.left for step in steps]), *lead]
+        task = writer.say("sheet.find", "many" * is_long, entries=[step.left for step in steps])
+        lead = [task, writer.say("sheet.hint", hint=lead[0]), *lead[1:]]
     writer.lead(*lead, exercise=True)
     if writer.options.sheet == "exercise":
         lines = [blanked(step) for step in steps]

@@ -45,6 +45,7 @@ def cost(writer: Writer, derivation: Derivation) -> None:
     writer.heading(writer.say("heading.cost", "layer" if model.output else ""), 2)
     name = writer.names([model.cost])
     fixed = [q.name for q in model.given if q.role is Role.PARAMETER and q.name not in model.wrt]
+    fixed = [] if _is_folded(model) else fixed  # whose neighbours of layer l are no parameters of their own
     aim = writer.say(
         "network.aim",
         cost=name,
