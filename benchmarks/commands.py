@@ -20,8 +20,14 @@ COMMANDS = [
     "code mazur",
     "train mazur --steps 10000",
     "embed page.md",
+    "derive 6-6-6-6.toml",
+    "derive 1000x-width.toml",
+    "derive 10x-depth.toml",
+    "derive 100x-depth.toml",
 ]
-PAGE = "<!-- bpsym: mazur -->\n<!-- /bpsym -->\n"
+NETWORKS = {"6-6-6-6": [6] * 4, "1000x-width": [6000] * 4, "10x-depth": [6] * 31, "100x-depth": [6] * 301}
+FILES = {f"{name}.toml": f"[network]\nlayers = {widths}" for name, widths in NETWORKS.items()}
+FILES["page.md"] = "<!-- bpsym: mazur -->\n<!-- /bpsym -->\n"
 
 
 def measure(command: list[str], folder: str) -> tuple[float, float, float]:
@@ -38,7 +44,8 @@ def measure(command: list[str], folder: str) -> tuple[float, float, float]:
 def table(commands: list[str], rounds: int) -> None:
     jobs = {"the import": BASELINE} | {f"`bpsym {command}`": [BPSYM, *command.split()] for command in commands}
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "page.md").write_text(PAGE, encoding="utf-8")
+        for name, text in FILES.items():
+            Path(folder, name).write_text(text, encoding="utf-8")
         turns = [[measure(job, folder) for job in jobs.values()] for _ in range(rounds)]
     least = [[min(column) for column in zip(*runs, strict=True)] for runs in zip(*turns, strict=True)]
     heading("command", "wall", "CPU", "CPU / import", "peak memory")

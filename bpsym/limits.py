@@ -4,6 +4,7 @@ FILE_BYTES = 5_000_000  # a model, a document, or values as JSON or TOML
 EQUATIONS = 2_000
 EQUATION_PARTS = 2_000  # names, numbers and operations in one equation, with the user's functions written out
 NESTING = 40  # brackets and operations inside each other
+FACTORS = 24  # of one product
 AXES = 8  # of one quantity, and free at any point of an equation
 NUMBER_DIGITS = 300  # of a constant in an equation, above or below the fraction bar
 ARRAY_ELEMENTS = 100_000_000  # of all the arrays of one evaluation together

@@ -9,7 +9,7 @@ from bpsym.model.source import Source
 from bpsym.numeric.function import lambdify
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(60), 184, 563])
 def test_a_random_model_has_the_gradients_of_central_differences(seed):
     made = RandomModel(seed)
     derivation = derive(build(made.spec(), Source("<random>")))

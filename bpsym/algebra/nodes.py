@@ -5,6 +5,7 @@ A product is 0 wherever a `Holds` factor or such an entry is 0, even if another 
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from sympy import Basic, Expr, Symbol, expand, sympify
@@ -172,7 +173,13 @@ def walk(expr: Basic) -> Iterator[Basic]:
 
 def entries(expr: Expr) -> list[Entry]:
     """The distinct entries that `expr` reads, labels included, in a fixed order."""
-    return list(dict.fromkeys(node for node in walk(expr) if isinstance(node, Entry)))
+    return list(_entries(expr))
+
+
+@lru_cache(maxsize=1 << 16)
+def _entries(expr: Basic) -> tuple[Entry, ...]:
+    inner = (entry for arg in expr.args if arg.args for entry in _entries(arg))
+    return tuple(dict.fromkeys([expr, *inner] if isinstance(expr, Entry) else inner))
 
 
 def names(expr: Expr) -> list[str]:

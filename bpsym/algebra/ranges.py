@@ -47,11 +47,14 @@ def never_negative(expr: Expr) -> bool:
     return all(term.is_nonnegative for term in Add.make_args(least))
 
 
+@lru_cache(maxsize=1 << 14)
 def decide(condition: Holds) -> Expr:
     """1 or 0 for a comparison of positions that always or never holds; otherwise the comparison."""
     if not condition.on_positions:
         return condition
     left, right = position(condition.left), position(condition.right)
+    if condition.relation == "==" and isinstance(left, Index) and isinstance(right, Index):  # by far the commonest
+        return S.One if left == right else condition
     if condition.relation == "==" and isinstance(right, Index) and (isinstance(left, Label) or not running(left)):
         left, right = right, left  # [t = T] and [k = label]
     condition = Holds(condition.relation, left, right)
@@ -88,4 +91,6 @@ def equal(left: Expr, right: Expr) -> Expr:
 
 def within(subscript: Expr, size: Expr) -> Expr:
     """The conditions under which a position lies on an axis; 1 if it always does."""
+    if isinstance(subscript, Index) and subscript.size == size:
+        return S.One
     return Mul(decide(Holds(">=", subscript, 1)), decide(Holds("<=", subscript, size)))

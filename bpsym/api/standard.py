@@ -113,7 +113,7 @@ class Standard:
         if not entry.is_gradient:
             return entry.name
         stem = "delta_"
-        while any(name.startswith(stem) for name in self.model.reserved):
+        while any(name.startswith(stem) for name in self.model.names):
             stem += "_"
         return stem + entry.primal.name
 

@@ -6,7 +6,7 @@ whatever chooses between branches looks at real parts alone.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, reduce
 from typing import Self
@@ -38,7 +38,7 @@ class Interpreter:
     model: Model
     sizes: Mapping[str, int]
     spans: Mapping[str, tuple[range, ...]]  # the positions that each quantity has, those of its start lines included
-    values: dict[str, np.ndarray]
+    values: MutableMapping[str, np.ndarray]
 
     def length(self, size: Expr) -> int:
         return length(size, self.sizes)

@@ -4,6 +4,7 @@ f(x + ih) = f(x) + ih f'(x) + O(h²), so Im f / h is the derivative. Nothing is 
 result is exact to rounding. No rule of differentiation is used anywhere here.
 """
 
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -53,7 +54,7 @@ class Reference(Interpreter):
         """The derivative of the cost by each element of a quantity, along every path."""
         if name not in self.gradients:
             self.array(name)
-            usual = [*self.model.wrt, *self.model.definitions, name]
+            usual = {*self.model.wrt, *self.model.definitions, name}
             names = [known for known in self.values if known in usual and known not in self.gradients]
             costs = [nudged.values[self.model.cost] + np.zeros(width) for nudged, width in self._nudged(names, True)]
             slopes = np.concatenate(costs).imag / STEP
@@ -109,7 +110,7 @@ class Reference(Interpreter):
             arrays = {name: self.values[name] + nudge for name, nudge in nudges.items()}
             for equation in flatten(blocks):
                 arrays[equation.name] = self.blank(equation.name) + nudges.get(equation.name, 0j * variants)
-            nudged = Interpreter(self.model, self.sizes, self.spans, {**self.values, **arrays})
+            nudged = Interpreter(self.model, self.sizes, self.spans, ChainMap(arrays, self.values))
             nudged.run(blocks)
             yield nudged, len(variants)
 

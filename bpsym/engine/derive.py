@@ -36,7 +36,7 @@ def derive(model: Model) -> Derivation:
         matrices = [result.matrix for result in (*results, *written_out) if result.matrix is not None]
         sections.append(Section(part, targets, tuple(steps), tuple(matrices)))
         summary += [Result(_summed_up(r.index), r.matrix and _summed_up(r.matrix)) for r in results]
-    rate = Entry(next(n for n, letter in RATES.items() if not model.reserved & {n, letter} or not letter))
+    rate = Entry(next(n for n, letter in RATES.items() if not model.names & {n, letter} or not letter))
     return Derivation(
         model=model,
         forward=tuple(_result(model, _definition(model, equation)) for equation in model.equations),

@@ -1,5 +1,7 @@
 """The derivative of one right side by one entry. SymPy differentiates; the indices are ours."""
 
+from functools import cache, lru_cache
+
 from sympy import Add, Dummy, Expr, Mul, Pow, S, log, powsimp
 
 from ..algebra.forms import factors_of, plain, product, series
@@ -52,10 +54,17 @@ def _is_reciprocal(factor: Expr) -> bool:
 def _with_symbols(expr: Expr, leaves: dict[Expr, Dummy]) -> Expr:
     """`expr` as a scalar formula, with a symbol for each entry, reduction and comparison."""
     if isinstance(expr, Node):
-        return leaves[expr] if expr in leaves else leaves.setdefault(expr, Dummy())
+        return leaves.setdefault(expr, _symbol(len(leaves)))
     return rebuild(expr, [_with_symbols(arg, leaves) for arg in expr.args])
 
 
+@cache
+def _symbol(number: int) -> Dummy:
+    """The same in every formula, so that like layers share one derivative."""
+    return Dummy()
+
+
+@lru_cache(maxsize=1 << 12)
 def _diff(scalar: Expr, symbol: Dummy) -> Expr:
     slope = scalar.diff(symbol)
     if all(power.exp.is_Number for power in scalar.atoms(Pow)):

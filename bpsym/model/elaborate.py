@@ -5,11 +5,11 @@ from itertools import count, groupby
 
 from sympy import Expr, S, pi
 
-from ..algebra.forms import depth, node_count, plain, product, series
+from ..algebra.forms import depth, factors_of, node_count, plain, product, series
 from ..algebra.nodes import Entry, Factors, Holds, Index, Label, Size, is_position, position
 from ..algebra.ranges import is_affine, running
 from ..errors import InputError, Place, suggest
-from ..limits import AXES, EQUATION_PARTS, NESTING
+from ..limits import AXES, EQUATION_PARTS, FACTORS, NESTING
 from . import calls, constants
 from .scope import Scope, ShapeUnknown
 from .syntax import Syntax, too_deep, too_long
@@ -130,6 +130,7 @@ class Elaborator:
         return widest._replace(expr=series(*map(_signed, "+" + syntax.text, terms)))
 
     def read_product(self, syntax: Syntax, local: Locals) -> Tensor:
+        _refuse_many(len(syntax.parts), syntax.place)
         left = self.value(syntax.parts[0], local)
         for operator, run in groupby(zip(syntax.text, syntax.parts[1:], strict=True), key=lambda pair: pair[0]):
             parts = [part for _, part in run]
@@ -138,6 +139,7 @@ class Elaborator:
             else:
                 for part in parts:
                     left = _elementwise(left, operator, self.value(part, local), part.place)
+        _refuse_many(len(factors_of(left.expr)), syntax.place)
         if len(left.axes) > AXES:
             raise InputError(f"this has more than the limit of {AXES} axes", "Sum over some first.", syntax.place)
         return left
@@ -182,6 +184,12 @@ class Elaborator:
     def _element(self, name: str, *subscripts: Expr) -> Expr:
         classes = self.scope.quantities[name].classes
         return Entry(name, *subscripts) if classes is None else Label(Entry(name, *subscripts), classes)
+
+
+def _refuse_many(factors: int, place: Place) -> None:
+    """The product rule gives n terms of n factors."""
+    if factors > FACTORS:
+        raise InputError(f"this has more than the limit of {FACTORS} factors", "Give some of them a name.", place)
 
 
 def _elementwise(left: Tensor, operator: str, right: Tensor, place: Place) -> Tensor:

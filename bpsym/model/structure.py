@@ -136,9 +136,14 @@ class Model:
         return list(dict.fromkeys([*found, *map(Size, self.sizes)]))
 
     @cached_property
-    def reserved(self) -> frozenset[str]:
-        """The names that no index may take on the page."""
+    def names(self) -> frozenset[str]:
         return frozenset([self.cost, *self.quantities, *(size.name for size in self.size_symbols)])
+
+    @cached_property
+    def reserved(self) -> frozenset[str]:
+        """The names that an index could take on the page, and may not. They are few, however deep the model."""
+        indices = {index.name for e in self.equations for side in (e.left, e.written) for index in side.atoms(Index)}
+        return frozenset(name for name in self.names if len(name) == 1 or name in indices)
 
     @cached_property
     def time_sizes(self) -> frozenset[Expr]:

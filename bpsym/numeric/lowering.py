@@ -16,7 +16,7 @@ from .arrays import Array, arithmetic, arranged, elementwise, real, reduced
 from .operations import Op
 from .products import Mask, add, is_constant, multiply
 from .reads import offsets, read
-from .scaled import Where
+from .scaled import LOWEST, Where
 from .scope import Scope
 from .sums import add_up
 from .targets import KERNELS
@@ -79,7 +79,7 @@ class Lowering(Scope):
                 return reduce(lambda a, b: elementwise("and", [a, b], self.preferred), masks)
             case Where():
                 mask, value = self.lower(Mask(*expr.args[1:])), real(self.lower(expr.args[0]))
-                return elementwise("where", [mask, value, Array(S.NegativeInfinity)], self.preferred)
+                return elementwise("where", [mask, value, Array(LOWEST)], self.preferred)
         return Array(Op("real", expr))
 
     def _power(self, expr: Pow) -> Array:

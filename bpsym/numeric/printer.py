@@ -143,9 +143,6 @@ class Printer(PythonCodePrinter):
     def _print_Pi(self, _: Expr) -> str:
         return "math.pi"
 
-    def _print_NegativeInfinity(self, _: Expr) -> str:
-        return "-math.inf"
-
 
 def named_sizes(model: Model) -> list[Size]:
     """The sizes that are variables in the code; one that is named by its digits is that number."""

@@ -17,6 +17,8 @@ from ..algebra.functions import call, exp, is_call, sigmoid
 from ..algebra.indices import canonical, depends, free_indices, substitute
 from ..algebra.nodes import Holds, Index, Label, Maximum, Node, Reduction, Total, entries, walk
 
+LOWEST = -(S(10) ** 30)  # not -∞, so that a maximum over nothing still cancels; float32 holds it
+
 
 class Scaled(NamedTuple):
     mantissa: Expr
@@ -24,7 +26,7 @@ class Scaled(NamedTuple):
 
 
 class Where(Node):
-    """`Where(value, *conditions)`: the value where they all hold, else -∞, which no maximum picks."""
+    """`Where(value, *conditions)`: the value where they all hold, else `LOWEST`, which no maximum picks."""
 
 
 def linear(expr: Expr, scale: Expr = S.One) -> Expr:
