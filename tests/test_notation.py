@@ -63,9 +63,9 @@ def test_default_spelling(name, expected):
     assert symbols(Notation(model_of(name)), name) == [expected]
 
 
-def test_digits_enumerate_in_a_circuit_of_scalars():
-    model = loads('equations = "L = w0 * w1"\n[parameters]\nw0 = []\nw1 = []')
-    assert symbols(Notation(model), "w0", "w1") == ["w_0", "w_1"]
+def test_digits_are_a_layer_mark_unless_an_underscore_leads():
+    model = loads('equations = "L = w0 * w_1"\n[parameters]\nw0 = []\nw_1 = []')
+    assert symbols(Notation(model), "w0", "w_1") == ["w^{(0)}", "w_1"]
 
 
 def test_gradients():

@@ -18,9 +18,6 @@ class Spelling:
         self.model, self.preset = model, preset
         self.is_article = uses_article_names(model)
         self.chosen = _chosen(model)
-        numbered = {name: layer for name in model.quantities if (layer := _layer_mark(name)) is not None}
-        # Layers count from 1 and hold arrays: in a circuit of scalars w0, w1, w2 the digits only enumerate.
-        self.enumerates = 0 in numbered.values() and not any(model.shape(name) for name in numbered)
         self.output = self._output() if self.is_article and preset.output else None
 
     def layer(self, layer: Expr) -> Expr:
@@ -49,7 +46,7 @@ class Spelling:
             return Written(self.preset.output)
         if layer is None:
             return self._letter(name, stem) or self.plain(name)
-        if self.enumerates or stem.endswith("_"):
+        if stem.endswith("_"):
             return self.enumerated(name)
         written = self._letter(name, stem) or spelled(stem, self.mark, self._is_parameter(name))
         return written.marked(self.mark(self._shown_layer(stem, layer)))
@@ -90,11 +87,6 @@ class Spelling:
         )
         is_shallow = all(layer.is_Integer and layer <= _OUTPUT_DEPTH for layer in layers)
         return outputs[0] if is_shallow and len(outputs) == 1 else None
-
-
-def _layer_mark(name: str) -> Expr | None:
-    stem, layer = split_layer(name)
-    return None if stem.endswith("_") else layer
 
 
 def _chosen(model: Model) -> dict[str, Written]:
