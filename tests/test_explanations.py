@@ -30,7 +30,7 @@ def test_the_softmax_goes_through_the_quotient_rule_and_a_split_sum():
     page = written("softmax-classifier", format="text", width=999)
     assert "we use the quotient rule" in page
     assert "−(∑(j=1…K) yⱼ [j = k] − pₖ ∑(j=1…K) yⱼ)" in page
-    assert "keep only the term with j = k" in page
+    assert "the one with j = k" in page
 
 
 def test_a_convolution_says_where_its_limits_come_from():

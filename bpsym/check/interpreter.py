@@ -17,7 +17,20 @@ from sympy import Add, Dummy, Expr, Max, Min, Mul, Pow, ceiling, floor
 from ..algebra.equations import Block, Equation, Loop
 from ..algebra.forms import factors_of
 from ..algebra.functions import BUILTINS, Call
-from ..algebra.nodes import GRADIENT_MARK, Entry, Factors, Holds, Index, Label, Reduction, Size, Terms, Total
+from ..algebra.nodes import (
+    GRADIENT_MARK,
+    Entry,
+    Factors,
+    Gradient,
+    Holds,
+    Index,
+    Label,
+    Reduction,
+    Size,
+    Terms,
+    Total,
+    reads_gradient,
+)
 from ..model.structure import Model
 
 Grid = Mapping[Expr, np.ndarray]  # the positions that each index in scope takes
@@ -170,8 +183,10 @@ class Interpreter:
         if np.isfinite(result).all():
             return result
         for factor, value in zip(factors, values, strict=True):
-            if isinstance(factor, Holds | Entry):
-                result = np.where(value if isinstance(factor, Holds) else self.locate(factor, grid)[1], result, 0)
+            if isinstance(factor, Entry):
+                result = np.where(self.locate(factor, grid)[1], result, 0)
+            elif is_gate(factor):
+                result = np.where(value != 0, result, 0)
         return result
 
     def _reduction(self, reduction: Reduction, outer: Grid) -> np.ndarray:
@@ -180,6 +195,11 @@ class Interpreter:
         body = np.broadcast_to(body, np.broadcast_shapes(body.shape, *(grid[i].shape for i in reduction.indices)))
         axes = tuple(range(len(reduction.indices)))
         return body.sum(axes) if isinstance(reduction, Total) else self.largest(body, axes)
+
+
+def is_gate(factor: Expr) -> bool:
+    """Whether a product is 0 where this is, whatever the rest: a comparison, or gradients past the end of time."""
+    return isinstance(factor, Holds | Gradient) or reads_gradient(factor)
 
 
 def power(base: np.ndarray, exponent: np.ndarray) -> np.ndarray:

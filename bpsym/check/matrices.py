@@ -9,7 +9,7 @@ from sympy import Add, Expr, Mul, Pow
 from ..algebra.functions import Call
 from ..algebra.matrices import ALL, Dot, MatMul, MeanAll, Ones, Softmax, SquaredNorm, SumAll, Transposed
 from ..algebra.nodes import Entry, Factors, Gradient, Holds, Index, Terms, Total
-from .interpreter import Grid, Interpreter, Unfit, power
+from .interpreter import Grid, Interpreter, Unfit, is_gate, power
 
 
 def is_matrix_form(expr: Expr) -> bool:
@@ -71,7 +71,7 @@ def _elementwise(interpreter: Interpreter, expr: Expr, args: list[np.ndarray]) -
         case Factors() | Mul():
             result = reduce(np.multiply, args)
             for factor, value in zip(expr.args, args, strict=True):
-                result = np.where(value, result, 0) if isinstance(factor, Holds) else result
+                result = np.where(value != 0, result, 0) if is_gate(factor) else result
         case Pow():
             result = power(*args)
         case Call():

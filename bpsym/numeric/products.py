@@ -6,8 +6,8 @@ from sympy import Add, Expr, Mul, Pow, S
 
 from ..algebra.forms import factors_of, is_subtracted, plain, product
 from ..algebra.indices import depends
-from ..algebra.nodes import Entry, Factors, Holds, Node, Terms, Total, position, walk
-from ..algebra.ranges import within
+from ..algebra.nodes import Entry, Factors, Holds, Node, Terms, Total, walk
+from ..algebra.ranges import slack, within
 from .arrays import Array, arithmetic, elementwise, real
 from .scope import Scope
 from .stable import is_singular
@@ -92,10 +92,7 @@ def _support(scope: Scope, expr: Expr) -> list[Holds]:
 
 def _gap(condition: Holds) -> Expr | None:
     """What an inequality of positions says is at least 0."""
-    if not condition.on_positions or condition.relation in ("==", "!="):
-        return None
-    sign = 1 if condition.relation.startswith(">") else -1
-    return position(sign * (condition.left - condition.right) - int(len(condition.relation) == 1))
+    return slack(condition) if condition.on_positions and condition.relation not in ("==", "!=") else None
 
 
 def _negated(term: Expr) -> Expr:

@@ -90,6 +90,9 @@ class ClaimReader(Elaborator):
         is_axis = syntax.text in self.scope.sizes and self.among(True, False)  # a long one, which draws shrink
         return self.read_size(syntax, local) if is_axis else super().read_number(syntax, local)
 
+    def read_limits(self, syntax: Syntax, local: Locals) -> Tensor:
+        raise InputError("the limits of a sum cannot be read")
+
     def read_ones(self, syntax: Syntax, local: Locals) -> Tensor:
         if not syntax.parts and not 0 < len(self.scope.sizes) <= 8:
             raise InputError("a vector of ones or an identity matrix needs its size as a subscript")
