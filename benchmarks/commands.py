@@ -7,6 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from bpsym.examples import example_names
+
 from .timing import duration, heading, row
 
 BPSYM = str(Path(sys.executable).with_name("bpsym"))
@@ -54,8 +56,7 @@ def table(commands: list[str], rounds: int) -> None:
 
 
 def main() -> None:
-    # Asked of a child, since a child's peak memory is never reported as less than its parent's.
-    script = "from bpsym.model.load import example_names; print(*example_names())"
-    examples = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    # As pip does when it installs, and has done for the libraries.
+    subprocess.run([sys.executable, "-m", "compileall", "-q", str(Path(__file__).parents[1] / "bpsym")], check=True)
     table(COMMANDS, rounds=5)
-    table([f"derive {name}" for name in examples], rounds=2)
+    table([f"derive {name}" for name in example_names()], rounds=3)

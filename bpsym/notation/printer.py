@@ -29,10 +29,13 @@ class Printer:
     def __init__(self, notation: Notation, vocabulary: Vocabulary) -> None:
         self.notation, self.vocabulary = notation, vocabulary
         self._typesetter = Typesetter(notation)
+        self._texts: dict[Expr, str] = {}
 
     def math(self, expr: Expr) -> str:
         """An expression on one line."""
-        return self._write(self._typesetter.line(expr))
+        if expr not in self._texts:
+            self._texts[expr] = self._write(self._typesetter.line(expr))
+        return self._texts[expr]
 
     def condition(self, holds: Holds) -> str:
         """A comparison as a statement, without the brackets that make it a number."""

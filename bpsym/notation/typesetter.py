@@ -1,7 +1,7 @@
 """From an expression to boxes, in the order given and with the brackets that a reader needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sympy import Add, Expr, Mul, Pow, Rational, S, Symbol, ceiling, floor, pi
 
@@ -34,8 +34,14 @@ from .symbols import read
 @dataclass(frozen=True)
 class Typesetter:
     notation: Notation
+    _lines: dict[Expr, Line] = field(default_factory=dict, compare=False)
 
     def line(self, expr: Expr) -> Line:
+        if expr not in self._lines:
+            self._lines[expr] = self._line(expr)
+        return self._lines[expr]
+
+    def _line(self, expr: Expr) -> Line:
         if isinstance(expr, Add | Mul | Pow | Size | floor | ceiling) and is_position(expr):
             expr = with_numbers(expr)
         match expr:
