@@ -47,7 +47,7 @@ def text(equations, top="", tables=TABLES):
         ("J = sum(Wx)", 2, "Wx", "`W @ x`"),
         ("J = sum(e^x)", 2, "e^", "`exp(z)`"),
         ("J = sum(v)\nu = v + x\nv = 2 * u", 3, "u =", "`u`, `v` depend on each other"),
-        ("J = sum(" + " * ".join("x" * 25) + ")", 2, "x * x", "limit of 24 factors"),
+        ("J = sum(" + " * ".join("x" * 41) + ")", 2, "x * x", "limit of 40 factors"),
         ("J = sum(2x)", 2, "x)", "`2 * x`"),
         ("J = sum(W x)", 2, "x)", "`W @ x`"),
         ("z = W @ x\nz = z + b\nJ = sum(z)", 3, "z =", "defined twice"),

@@ -8,6 +8,7 @@ from sympy import Expr
 
 from ...algebra.equations import Loop
 from ...algebra.nodes import Entry, Index, position
+from ...engine import graph as sweep
 from ...model.structure import Model, Role
 from ...notation.boxes import COMMA, Line, joined
 from ...notation.names import Notation
@@ -89,7 +90,7 @@ def _quantities(model: Model, notation: Notation) -> Graph:
         return key
 
     equations = [*model.equations, *([model.objective] if model.output else [])]
-    active, useful = _influenced(model), _influential(model)
+    live = sweep.Graph(model).live
     for equation in sorted(equations, key=lambda equation: equation.is_start):
         loop = loop_of.get(equation.name)
         earlier = [key for key, name in graph.delays if name == equation.name and equation.is_start]
@@ -98,36 +99,13 @@ def _quantities(model: Model, notation: Notation) -> Graph:
                 is_within = loop is not None and entry.name in loop.axes and not equation.is_start
                 lag = _lag(loop.time(equation), entry, loop) if loop and is_within else 0
                 edge = (add(entry.name, lag), earlier[0] if earlier else add(equation.name))
-                graph.edges[edge] = entry.name in active and equation.name in useful
+                graph.edges[edge] = {entry.name, equation.name} <= live
         add(equation.name)
     return graph
 
 
 def _lag(time: Index, entry: Entry, loop: Loop) -> Expr:
     return position(time - entry.subscripts[loop.axes[entry.name]])
-
-
-def _influenced(model: Model) -> set[str]:
-    """The names that depend on one that we differentiate by."""
-    return _reached(list(model.wrt), [(entry.name, eq.name) for eq in model.equations for entry in eq.reads])
-
-
-def _influential(model: Model) -> set[str]:
-    """The names that the cost depends on."""
-    equations = [*model.equations, model.objective]
-    return _reached([model.cost], [(eq.name, entry.name) for eq in equations for entry in eq.reads])
-
-
-def _reached(pending: list[str], edges: list[tuple[str, str]]) -> set[str]:
-    onward: dict[str, list[str]] = {}
-    for start, end in edges:
-        onward.setdefault(start, []).append(end)
-    reached = set(pending)
-    while pending:
-        new = set(onward.get(pending.pop(), ())) - reached
-        reached |= new
-        pending += new
-    return reached
 
 
 def _abridge_depth(graph: Graph) -> None:
