@@ -91,6 +91,6 @@ def equal(left: Expr, right: Expr) -> Expr:
 
 def within(subscript: Expr, size: Expr) -> Expr:
     """The conditions under which a position lies on an axis; 1 if it always does."""
-    if isinstance(subscript, Index) and subscript.size == size:
+    if isinstance(subscript, Index | Label) and subscript.size == size:
         return S.One
     return Mul(decide(Holds(">=", subscript, 1)), decide(Holds("<=", subscript, size)))

@@ -78,7 +78,7 @@ def _support(scope: Scope, expr: Expr) -> list[Holds]:
         if any(start.may_define(expr) for start in scope.starts.get(expr.name, [])):
             return []
         pairs = zip(expr.subscripts, scope.shape(expr.name), strict=True)
-        ranges = Mul(*(within(sub, length) for sub, length in pairs if getattr(sub, "size", None) != length))
+        ranges = Mul(*(within(sub, length) for sub, length in pairs))
         return [condition for condition in Mul.make_args(ranges) if isinstance(condition, Holds)]
     if isinstance(expr, Total):
         return [condition for condition in _support(scope, expr.body) if not depends(condition, expr.indices)]

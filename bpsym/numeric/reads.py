@@ -97,7 +97,7 @@ def _start(scope: Scope, start: Equation, entry: Entry) -> Array:
 
 
 def _inside(subscript: Expr, length: Expr) -> bool:
-    return isinstance(subscript, Index | Label) and subscript.size == length or within(subscript, length) == 1
+    return within(subscript, length) == 1
 
 
 def _select(scope: Scope, node: Expr, lengths: Sequence[Expr], subscripts: Sequence[Expr]) -> Array:

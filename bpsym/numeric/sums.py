@@ -6,8 +6,9 @@ from sympy import Add, Expr, Tuple
 
 from ..algebra.forms import factors_of, product, series, terms_of
 from ..algebra.indices import depends, free_indices, rebind, substitute, total
-from ..algebra.nodes import Holds, Index, Label, Size, Terms, Total, position
+from ..algebra.nodes import Holds, Index, Label, Size, Terms, Total
 from ..algebra.ranges import is_affine, running, within
+from ..algebra.sums import is_delta, solve
 from .arrays import Array, Axes, aligned, contracted, filled, ranked, reduced, shape, union
 from .operations import Op
 from .products import is_constant, with_ranges
@@ -54,13 +55,7 @@ def _flattened(body: Expr, indices: Axes) -> tuple[list[Expr], Axes]:
 
 def _solved(delta: Expr, index: Index) -> Expr | None:
     """The position at which a Kronecker delta puts an index."""
-    if not (isinstance(delta, Holds) and delta.relation == "==" and delta.on_positions):
-        return None
-    gap = position(delta.left - delta.right)
-    if not is_affine(gap) or gap.coeff(index) not in (1, -1):
-        return None
-    spot = position(index - gap * gap.coeff(index))
-    return None if index in free_indices(spot) else spot
+    return solve(delta, index) if is_delta(delta) and is_affine(delta.left - delta.right) else None
 
 
 def _scatter(scope: Scope, factors: list[Expr], indices: Axes) -> Array | None:
