@@ -152,6 +152,7 @@ parameters = { W1 = ["H", "n"], W2 = ["K", "H"], b2 = ["K"] }
 """
 MIXED = '[network]\nlayers = [3, 4, 4, 4, 2]\nactivation = ["tanh", "tanh", "relu", "sigmoid"]'
 ONE_OUTPUT = '[network]\nlayers = [3, 1]\ncost = "cross_entropy"\nbatch = "m"'
+RATIO = 'equations = "J = sum(w * p / p_old)"\ninputs = { p = ["K"], p_old = ["K"] }\nparameters.w = ["K"]'
 CHAIN = r"\pdv{L}{W_2} = \pdv{L}{z_2} \pdv{z_2}{W_2}"
 
 
@@ -171,6 +172,7 @@ CHAIN = r"\pdv{L}{W_2} = \pdv{L}{z_2} \pdv{z_2}{W_2}"
         (RELU, r"$b_2 \to b_2 - \eta (ŷ - y)$, $b_2 \mathrel{-}= \eta (y - ŷ)$", "1h 1w"),
         (RELU, r"$b^{(2)}_{\text{new}} = b^{(2)}_{\text{old}} - \eta \nabla L(b_2)$", "1h"),
         (MIXED, r"$\delta^{(l)} = (\Theta^{(l)T} \delta^{(l+1)}) \odot (1 - (a^{(l)})^2)$", "1s"),
+        (RATIO, r"$\nabla_w J = p / p_{\mathrm{old}}$, $\nabla_w J = p_{\mathrm{old}} / p$", "1h 1w"),
         (MIXED, r"$\delta^{(L)} = \nabla_a E \odot \sigma'(z^{(L)})$", "1h"),
         (ONE_OUTPUT, r"$J = -\frac1m \sum_i (y^{(i)} \log a^{(2)(i)} + (1 - y^{(i)}) \log(1 - a^{(2)(i)}))$", "1s"),
     ],

@@ -107,7 +107,9 @@ class Symbols:
             return None
         samples = [unbracketed(mark) for mark in sups if _is_sample(mark)]
         powers = [mark for mark in sups if not _is_sample(mark)]
-        subscripts = run_together(subs[len(own_sub) :], symbol.rank - len(samples))
+        stages = ("new", "old") if symbol.name in self.model.updated else ()  # of an update: W_new = W_old - αg
+        indices = [mark for mark in subs[len(own_sub) :] if spelled(mark) not in stages]
+        subscripts = run_together(indices, symbol.rank - len(samples))
         is_marked = any(unbracketed(mark) != mark and len(unbracketed(mark)) == 1 for mark in powers)
         if len(subscripts) + len(samples) > symbol.rank or is_marked or PRIME in map(spelled, powers):
             return None
@@ -163,7 +165,7 @@ def scripts(line: Line, start: int) -> tuple[list[Line], list[Line], int]:
     while start < len(line) and line[start].text in ("_", "^"):
         (script,) = line[start].args
         if line[start].text == "_":
-            subs += [mark for mark in split(script, ",") if spelled(mark) not in ("", "new", "old")]
+            subs += filter(None, split(script, ","))
         else:
             sups += [mark for part in split(script, ",") for mark in _marks(part)]
         start += 1
