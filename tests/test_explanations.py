@@ -50,6 +50,13 @@ def test_windows_that_overlap_keep_their_sum():
     assert r"\sum" in sides(model, "gradient:x")[-1]
 
 
+def test_the_count_of_ties_keeps_clear_of_an_index():
+    model = loads(
+        'output = "p"\nequations = "p[n] = amax(x[2*n+u-2], (u, 2))"\nparameters.x = ["2*T"]\nshapes.p = ["T"]'
+    )
+    assert list(model.definitions) == ["p", "m"]
+
+
 def test_a_diagonal_cancels_beside_its_delta():
     model = loads(
         'equations = "P = softmax(S)\\nQ = softmax(S.T)\\nJ = -sum(log(P[i,i]) + log(Q[i,i]), i)"\n'

@@ -22,7 +22,7 @@ from .structure import Quantity, Role
 from .syntax import Syntax
 from .tensors import Tensor
 
-PLAIN = {"z": "zs", "a": "ahgq", "p": "pq", "u": "uvw", "n": "n"}  # the letters for each kind of part
+PLAIN = {"z": "zs", "a": "ahgq", "p": "pq", "u": "uvw", "n": "nmq"}  # the letters for each kind of part
 
 
 def finished(left: Entry, written: Expr, taken: Collection[str], place: Place | None) -> Equation:
