@@ -140,10 +140,13 @@ class Model:
         return frozenset([self.cost, *self.quantities, *(size.name for size in self.size_symbols)])
 
     @cached_property
+    def index_letters(self) -> frozenset[str]:
+        return frozenset(i.name for e in self.equations for side in (e.left, e.written) for i in side.atoms(Index))
+
+    @cached_property
     def reserved(self) -> frozenset[str]:
         """The names that an index could take on the page, and may not. They are few, however deep the model."""
-        indices = {index.name for e in self.equations for side in (e.left, e.written) for index in side.atoms(Index)}
-        return frozenset(name for name in self.names if len(name) == 1 or name in indices)
+        return frozenset(name for name in self.names if len(name) == 1 or name in self.index_letters)
 
     @cached_property
     def time_sizes(self) -> frozenset[Expr]:

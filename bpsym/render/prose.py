@@ -19,6 +19,7 @@ from .page import Text, formula, words
 from .writer import Slot, Writer
 
 LEADING = (Rule.USE_SLOPE, Rule.USE_LOCAL)  # remarks that stand before their step; the others follow it
+UP, DOWN = (rounded(Symbol(r"\cdot"), evaluate=False) for rounded in (ceiling, floor))
 
 
 @dataclass
@@ -193,11 +194,10 @@ class Prose:
             "power": any(isinstance(node, Pow) and is_array(node) for node in nodes),
             "sum": any(isinstance(node, SumAll | MeanAll) for node in nodes),
             "norm": any(isinstance(node, SquaredNorm) for node in nodes),
+            "rounding": any(mark in printed for mark in (r"\lceil", r"\lfloor", "⌈", "⌊")),
         }
-        is_used["rounding"] = any(mark in printed for mark in (r"\lceil", r"\lfloor", "⌈", "⌊"))
-        up, down = (rounded(Symbol(r"\cdot"), evaluate=False) for rounded in (ceiling, floor))
         new = [name for name in is_used if is_used[name] and self.writer.is_new(name)]
-        return [self.writer.say(f"operation.{name}", sign=formula(sign), up=up, down=down) for name in new]
+        return [self.writer.say(f"operation.{name}", sign=formula(sign), up=UP, down=DOWN) for name in new]
 
     def unsaid(self, remarks: Sequence[Reason]) -> list[Text]:
         return [self.sentence(r) for r in remarks if r.rule not in LEADING and self.writer.is_new(_topic(r))]

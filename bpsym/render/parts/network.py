@@ -142,8 +142,7 @@ def _introduction(writer: Writer, prose: Prose, call: Call) -> Text:
     is_named = name != shown
     if not builtin.unspecified and (definition := builtin.usual or builtin.definition):
         model = prose.derivation.model
-        indices = {index.name for equation in model.equations for index in equation.written.atoms(Index)}
-        free = (c for c in "zuvwq" if c not in indices and not writer.printer.notation.has_letter(c))
+        free = (c for c in "zuvwq" if c not in model.index_letters and not writer.printer.notation.has_letter(c))
         u = Symbol(next(free, "u"))
         shown = prose.equation(call.func(u), Order(model).arranged(definition(u)))
     elif not is_named:
